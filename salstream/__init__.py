@@ -1,0 +1,33 @@
+"""Find the salient subject in every frame of a webcam or a video, on a CPU.
+
+Names load on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from salstream.errors import SalstreamError
+
+if TYPE_CHECKING:
+    from salstream.saliency.detector import Detector, detect, refine
+    from salstream.saliency.result import Saliency
+
+__version__ = "0.1.0"
+__all__ = ["Detector", "Saliency", "SalstreamError", "detect", "refine"]
+
+_HOMES = {
+    "Detector": "saliency.detector",
+    "Saliency": "saliency.result",
+    "detect": "saliency.detector",
+    "refine": "saliency.detector",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'salstream' has no attribute {name!r}")
+    return getattr(import_module(f"salstream.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

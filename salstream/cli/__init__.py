@@ -1,0 +1,1 @@
+"""Typer commands and Rich displays. They parse and show; the library does the work."""

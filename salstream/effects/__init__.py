@@ -1,0 +1,1 @@
+"""What a map does to a frame: views, reframing and bit allocation."""

@@ -1,0 +1,1 @@
+"""The frame loop, its threads and timings, and the jobs built on it."""

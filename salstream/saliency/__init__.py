@@ -1,0 +1,1 @@
+"""Arrays in, maps out: superpixels, seeds, BIP, GWB and the state between frames."""
