@@ -1,0 +1,117 @@
+"""One pass of a decoder over a video stream, carrying on past damage."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import av
+from av.container import InputContainer
+from av.video.codeccontext import VideoCodecContext
+from av.video.stream import VideoStream
+
+from salstream.media.damage import Losses
+from salstream.media.demux import MAX_VIDEO_PIXELS, Packet, Packets, exact, family
+
+_MAX_HELD_BYTES = 32 << 20
+_SKIPPED_BYTES = 256  # more than Matroska puts between two blocks
+_ALPHA_DECODERS: dict[str, str] = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+
+
+class Decoding:
+    """Frames in display order. What happens before `from_s` is not counted as damage."""
+
+    def __init__(
+        self,
+        container: InputContainer,
+        stream: VideoStream,
+        origin_s: Fraction,
+        from_s: float = 0.0,
+        threads: int = 0,
+    ) -> None:
+        self.losses = Losses()
+        self.reached_end = False
+        self._container, self._stream = container, stream
+        self._origin_s, self._from_s = float(origin_s), from_s
+        self._tick_s = float(exact(stream.time_base))
+        self._decoder = _decoder(stream, threads)
+        self._now_s = 0.0
+        self._settled = False  # False while a stream that starts between keyframes finds its feet
+
+    def frames(self) -> Iterator[av.VideoFrame]:
+        for index, packet in enumerate(self._from_keyframe(self._video_packets())):
+            if index == 0 and packet.is_keyframe and not self._from_s:
+                self._settled = family(self._container) in ("mov", "matroska", "avi")
+            yield from self._decode(packet)
+        yield from self._decode(None)
+        self.reached_end = True
+
+    def _decode(self, packet: Packet | None) -> Iterator[av.VideoFrame]:
+        try:
+            frames = self._decoder.decode(packet)
+        except av.FFmpegError:
+            self.losses.undecodable += self._counts()
+            return
+        for frame in frames:
+            if frame.pts is not None:
+                self._now_s = self._seconds(frame.pts)
+            if frame.is_corrupt or frame.decode_error_flags:
+                self.losses.blemished += self._counts()
+            else:
+                self._settled = True
+            yield frame
+
+    def _counts(self) -> bool:
+        counts = self._settled and (not self._from_s or self._now_s >= self._from_s)
+        if counts:
+            self.losses.seen_at(self._now_s)
+        return counts
+
+    def _seconds(self, pts: int) -> float:
+        return pts * self._tick_s - self._origin_s
+
+    def _video_packets(self) -> Iterator[Packet]:
+        packets = Packets(self._container)
+        is_matroska = family(self._container) == "matroska"
+        end = failed_reads = 0
+        for packet in packets:
+            # Matroska's reader skips a broken cluster without an error: only positions tell.
+            position = packet.pos or 0
+            skipped = is_matroska and 0 < end < position - _SKIPPED_BYTES
+            if position >= end or not is_matroska:
+                end = position
+            end += packet.size + sum(data.data_size for data in packet.iter_sidedata())
+            if skipped or packets.failed_reads > failed_reads or packet.is_corrupt:
+                self.losses.gaps += self._counts()
+                failed_reads = packets.failed_reads
+            if packet.stream_index == self._stream.index:
+                yield packet
+        if packets.failed_reads > failed_reads:
+            self.losses.gaps += self._counts()
+
+    def _from_keyframe(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        """Leave out, undecoded, all that comes before the last keyframe ahead of `from_s`."""
+        held: list[Packet] = []
+        held_bytes = 0
+        for packet in packets if self._from_s else ():
+            arrived = packet.pts is None or self._seconds(packet.pts) > self._from_s
+            if packet.is_keyframe and not arrived:
+                held, held_bytes = [], 0
+            held.append(packet)
+            held_bytes += packet.size
+            if arrived or held_bytes > _MAX_HELD_BYTES:
+                break
+        held.reverse()
+        while held:
+            yield held.pop()
+        yield from packets
+
+
+def _decoder(stream: VideoStream, threads: int) -> VideoCodecContext:
+    decoder = stream.cctx
+    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
+        # FFmpeg's own VP8 and VP9 decoders ignore the alpha that WebM carries.
+        decoder = av.Codec(_ALPHA_DECODERS[decoder.name], "r").create("video")
+    decoder.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+    decoder.thread_type = "AUTO"
+    decoder.thread_count = threads
+    return decoder

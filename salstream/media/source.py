@@ -1,0 +1,37 @@
+"""What every opened file offers, video or still."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+from salstream.media.frame import Frame
+
+
+@dataclass(frozen=True)
+class Info:
+    """Facts known before reading. Duration and count cover the span, and headers can lie."""
+
+    size: tuple[int, int]  # as a player shows it: upright, in square pixels
+    picture_size: tuple[int, int]  # upright, in stored pixels
+    still: bool
+    rate: Fraction = Fraction(25)  # frames a second, on average
+    duration_s: float | None = None
+    frame_count: int | None = None
+    hdr: bool = False
+    alpha: bool = False
+    bitrate_bps: int | None = None  # of the video alone
+    codec: str = ""
+
+
+class Source(ABC):
+    """A file of frames. It holds nothing open between passes, so it needs no closing."""
+
+    path: Path
+    info: Info
+    damage: list[str]  # after a pass: what was lost to damage, a line each; empty if nothing
+
+    @abstractmethod
+    def frames(self) -> Generator[Frame, None, None]:
+        """A new pass over the frames: at least one, all of one size, at rising times."""

@@ -1,0 +1,178 @@
+"""A still image as a video of one frame."""
+
+import io
+import struct
+import threading
+import warnings
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageCms, ImageFile, UnidentifiedImageError
+
+from salstream.errors import InputError
+from salstream.media.frame import Frame
+from salstream.media.planes import UPRIGHT, Orientation, Plane
+from salstream.media.source import Info, Source
+
+MAX_STILL_PIXELS = 250_000_000
+MAX_STILL_SIDE = 65_500
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
+_ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
+_EXIF_ORIENTATIONS = {
+    2: Orientation(False, True, False),
+    3: Orientation(False, True, True),
+    4: Orientation(False, False, True),
+    5: Orientation(True, False, False),
+    6: Orientation(True, True, False),
+    7: Orientation(True, True, True),
+    8: Orientation(True, False, True),
+}
+# What Pillow raises on a malformed file.
+MALFORMED = (
+    OSError, SyntaxError, ValueError, EOFError, IndexError, KeyError, TypeError, RuntimeError,
+    ArithmeticError, struct.error,
+)  # fmt: skip
+_pillow_settings = threading.RLock()
+
+
+@contextmanager
+def quiet_pillow() -> Iterator[None]:
+    """Lift Pillow's size limit, which is lower than ours, and hush its warnings about tags."""
+    with _pillow_settings, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=r"PIL\.")
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_STILL_PIXELS
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
+    # Given a file and not a name, Pillow maps no memory, which a shrinking file would make fatal.
+    with quiet_pillow(), path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
+        yield image
+
+
+def open_still(path: Path) -> "StillSource | None":
+    """None if the file is animated, or no image that Pillow knows."""
+    too_large = InputError(
+        f"{path} is past the limit for stills: {MAX_STILL_PIXELS // 10**6} megapixels, "
+        f"{MAX_STILL_SIDE} pixels a side"
+    )
+    try:
+        with _opened(path) as image:
+            if image.format in _ANIMATED_FORMATS and getattr(image, "is_animated", False):
+                return None
+            if image.width * image.height <= MAX_STILL_PIXELS and max(image.size) <= MAX_STILL_SIDE:
+                return StillSource(path, image)
+    except Image.DecompressionBombError:
+        pass
+    except UnidentifiedImageError:
+        return None
+    except MALFORMED:
+        raise InputError(f"{path} is too damaged to read") from None
+    raise too_large
+
+
+class StillSource(Source):
+    def __init__(self, path: Path, image: ImageFile.ImageFile) -> None:
+        self.path = path
+        self.damage = []
+        self.exif = Image.Exif()
+        with suppress(*MALFORMED):  # a broken tag costs only the tags
+            self.exif = _read_exif(image)
+        self.icc_profile: bytes | None = image.info.get("icc_profile")
+        self.dpi: tuple[float, float] | None = image.info.get("dpi")
+        self.pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+        self.lossless = image.format in ("PNG", "TIFF", "BMP", "GIF") or _is_lossless_webp(path)
+        self._orientation = _EXIF_ORIENTATIONS.get(
+            self.exif.get(ExifTags.Base.Orientation, 1), UPRIGHT
+        )
+        # Pillow turns a TIFF upright by itself.
+        size = image.size if image.format == "TIFF" else self._orientation.size(*image.size)
+        self.info = Info(
+            size,
+            size,
+            still=True,
+            frame_count=1,
+            alpha=image.has_transparency_data,
+            codec=(image.format or "").lower().replace("mpo", "jpeg"),
+        )
+
+    def frames(self) -> Generator[Frame, None, None]:
+        pixels = self.pixels()
+        if pixels.dtype.kind == "f":
+            pixels = (np.nan_to_num(pixels).clip(0, 1) * 65535 + 0.5).astype(np.uint16)
+        yield replace(Frame.from_array(pixels), still=True)
+
+    def pixels(self) -> Plane:
+        """Upright grey, RGB or RGBA, as uint8, uint16 or (grey only) float32."""
+        self.damage = []
+        try:
+            with _opened(self.path) as image:
+                deep = _has_deep_colour(image)
+                self._load(image)
+                pixels = _deep_colour(self.path) if deep and not self.damage else None
+                if pixels is None:
+                    pixels = self._array(image)
+        except MALFORMED:
+            raise InputError(f"{self.path} is too damaged to read") from None
+        return pixels if self.info.codec == "tiff" else self._orientation.apply(pixels)
+
+    def _load(self, image: ImageFile.ImageFile) -> None:
+        try:
+            image.load()
+        except MALFORMED:
+            if image.format in ("WEBP", "AVIF"):  # these decode all or nothing
+                raise
+            image.tile = []  # keep the rows that were decoded
+            if Image.Image.getbbox(image._new(image.im), alpha_only=False) is None:
+                raise
+            image.load = lambda: Image.Image.load(image)  # type: ignore[method-assign]
+            self.damage = ["the image is cut short or damaged, and part of it is missing"]
+
+    def _array(self, image: Image.Image) -> Plane:
+        if image.mode == "F":
+            return np.asarray(image)
+        if image.mode.startswith("I"):
+            return np.asarray(image).clip(0, 65535).astype(np.uint16)
+        if image.mode == "CMYK" and self.icc_profile:
+            with suppress(ImageCms.PyCMSError):
+                profile, srgb = io.BytesIO(self.icc_profile), ImageCms.createProfile("sRGB")
+                image = ImageCms.profileToProfile(image, profile, srgb, outputMode="RGB") or image
+        mode = "RGBA" if self.info.alpha else "L" if image.mode in ("1", "L") else "RGB"
+        return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def _read_exif(image: Image.Image) -> Image.Exif:
+    """A copy that outlives the file. PNG's own `getexif` would decode the whole picture."""
+    exif = Image.Exif()
+    exif.load(Image.Image.getexif(image).tobytes())
+    return exif
+
+
+def _is_lossless_webp(path: Path) -> bool:
+    with path.open("rb") as file:
+        if file.read(12)[8:] != b"WEBP":
+            return False
+        while len(chunk := file.read(8)) == 8 and chunk[:4] not in (b"VP8L", b"VP8 "):
+            file.seek(int.from_bytes(chunk[4:], "little") + 1 & ~1, io.SEEK_CUR)
+        return chunk[:4] == b"VP8L"
+
+
+def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
+    """Whether Pillow would cut 16-bit samples to 8."""
+    return image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile[:1])
+
+
+def _deep_colour(path: Path) -> Plane | None:
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None or pixels.ndim != 3 or pixels.dtype != np.uint16:
+        return None
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)

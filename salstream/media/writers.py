@@ -1,0 +1,51 @@
+"""Choosing the writer, and the extension, for an output."""
+
+import os
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from salstream.errors import UsageError
+from salstream.media.encoders import CONTAINERS
+from salstream.media.sink import Writer
+from salstream.media.source import Source
+from salstream.media.still_writer import FORMATS, FolderWriter, StillWriter
+from salstream.media.video_writer import VideoWriter
+from salstream.settings.encoding import Content, Encoding
+
+_CODEC_SUFFIXES = {"prores": ".mov", "prores_ks": ".mov", "ffv1": ".mkv", "vp8": ".webm"}
+
+
+def default_suffix(source: Source, content: Content = "picture", codec: str | None = None) -> str:
+    """The extension of a result that the user did not name."""
+    if source.info.still:
+        keeps = content == "picture" and source.path.suffix.lower() in FORMATS
+        return source.path.suffix if keeps else ".png"
+    if content == "cutout" and codec in ("vp9", "libvpx-vp9"):
+        return ".webm"
+    return _CODEC_SUFFIXES.get(codec or "", ".mov" if content == "cutout" else ".mp4")
+
+
+def open_writer(
+    path: str | PathLike[str],
+    source: Source,
+    encoding: Encoding | None = None,
+    content: Content = "picture",
+    options: Mapping[str, Any] | None = None,
+) -> Writer:
+    """Reserve an output for what is made from `source`, or say at once why it cannot be.
+
+    The extension chooses the format. A folder, or a name with no extension or ending in a slash,
+    gets numbered PNGs. `options` go to the encoder: FFmpeg's for video, Pillow's for stills.
+    """
+    ends_in_slash = os.fspath(path).endswith(("/", os.sep))
+    path, encoding = Path(path), encoding or Encoding()
+    suffix = path.suffix.lower()
+    if ends_in_slash or not suffix or (os.path.isdir(path) and suffix not in CONTAINERS | FORMATS):  # noqa: PTH112
+        return FolderWriter(path, source, encoding)
+    if not source.info.still:
+        return VideoWriter(path, source, encoding, content, options)
+    if suffix not in FORMATS:
+        raise UsageError(f"cannot write a still as {path}: use one of {', '.join(FORMATS)}")
+    return StillWriter(path, source, encoding, content, options or {})
