@@ -1,0 +1,162 @@
+"""Turn centred photos into what a camera sees: any frame shape, small subjects, empty scenes."""
+
+import cv2
+import numpy as np
+from data import Pair
+
+PORTRAIT_SHARE = 0.14
+EMPTY_SHARE = 0.05
+PASTE_SHARE = 0.12
+WIDE_SHARE = 0.24
+MIN_MARGIN = 12  # a narrower strip mirrors into stripes
+TEACHER_STRIDE = 16
+
+Span = tuple[int, int]
+
+
+def _extent(occupied: np.ndarray) -> Span:
+    where = np.flatnonzero(occupied)
+    return (int(where[0]), int(where[-1]) + 1) if where.size else (0, len(occupied))
+
+
+def _bounce(steps: np.ndarray, length: float) -> np.ndarray:
+    """Walk back and forth over [0, length]."""
+    return length - np.abs(steps % (2 * length) - length)
+
+
+def _clutter(rgb: np.ndarray) -> float:
+    coarse = cv2.resize(rgb, None, fx=0.125, fy=0.125, interpolation=cv2.INTER_AREA)
+    return float(np.abs(cv2.Laplacian(coarse, cv2.CV_32F)).mean()) * min(rgb.shape[:2])
+
+
+class Sampler:
+    """Draws augmented (rgb, mask, where) samples.
+
+    `where` holds, for each cell of a stride-16 grid, its place in the source photo in [-1, 1], so
+    that the teacher's features can follow the geometry. It is 9 where there is no single source.
+    """
+
+    def __init__(self, pairs: list[Pair], seed: int, *, video: bool = True) -> None:
+        self.rng = np.random.default_rng(seed)
+        self.video = video
+        self.objects = [p for p in pairs if p.source == "duts"]
+        self.people = [p for p in pairs if p.source == "portraits"]
+        self.spans = {
+            p.index: (_extent(p.mask.max(0) > 64), _extent(p.mask.max(1) > 64)) for p in pairs
+        }
+        # Most margins are sky or grass. Real backgrounds are busier, so keep the busiest.
+        strips = sorted((strip for p in pairs for strip in self._strips(p)), key=_clutter)
+        self.scenery = strips[len(strips) * 3 // 5 :]
+
+    def draw(self, width: int, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+        rng = self.rng
+        pool = self.people if rng.random() < PORTRAIT_SHARE else self.objects
+        pair = pool[rng.integers(len(pool))]
+        kind = rng.random() if self.video else 1.0
+        paste_share = PASTE_SHARE * (3 if pool is self.people else 1)
+        where = np.full((height // TEACHER_STRIDE, width // TEACHER_STRIDE, 2), 9, np.float32)
+        if kind < EMPTY_SHARE:
+            rgb, mask = self._empty(width, height), np.zeros((height, width), np.uint8)
+        elif kind < EMPTY_SHARE + paste_share:
+            rgb, mask = self._pasted(pair, width, height)
+        else:
+            wide = kind < EMPTY_SHARE + paste_share + WIDE_SHARE
+            xs, ys = (self._wide_view if wide else self._close_view)(pair, width, height)
+            rgb, mask = self._remap(pair.rgb, xs, ys), self._remap(pair.mask, xs, ys)
+            half = TEACHER_STRIDE // 2
+            where[..., 0] = xs[half::TEACHER_STRIDE] / pair.mask.shape[1] * 2 - 1
+            where[..., 1] = ys[half::TEACHER_STRIDE, None] / pair.mask.shape[0] * 2 - 1
+        if rng.random() < 0.5:
+            rgb, mask, where = cv2.flip(rgb, 1), cv2.flip(mask, 1), where[:, ::-1]
+        return self._degrade(rgb), mask, where, pair.index
+
+    def _strips(self, pair: Pair) -> list[np.ndarray]:
+        """The parts of a photo beside, above and below its subject."""
+        (left, right), (top, bottom) = self.spans[pair.index]
+        rgb = pair.rgb
+        strips = (rgb[:, :left], rgb[:, right:], rgb[:top], rgb[bottom:])
+        return [strip for strip in strips if min(strip.shape[:2]) >= 72]
+
+    @staticmethod
+    def _remap(image: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+        if np.median(np.abs(np.diff(xs))) > 1.5:
+            image = cv2.blur(image, (3, 3))
+        grid_x, grid_y = np.meshgrid(xs.astype(np.float32), ys.astype(np.float32))
+        return cv2.remap(image, grid_x, grid_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def _close_view(self, pair: Pair, width: int, height: int) -> list[np.ndarray]:
+        """Most of the photo, squeezed to the frame by at most a half."""
+        sizes, axes = pair.mask.shape[::-1], []
+        longest_step = 1.5 * min(sizes[0] / width, sizes[1] / height)
+        for size, count in zip(sizes, (width, height), strict=True):
+            seen = min(size, longest_step * count) * min(1.0, self.rng.uniform(0.7, 1.15))
+            axes.append(self.rng.uniform(0, size - seen) + np.linspace(0, seen - 1, count))
+        return axes
+
+    def _wide_view(self, pair: Pair, width: int, height: int) -> list[np.ndarray]:
+        """More than the photo: its margins are mirrored outwards, the subject is not."""
+        sizes = pair.mask.shape[::-1]
+        step = max(sizes[0] / width, sizes[1] / height) * self.rng.uniform(0.9, 2.0)
+        axes = []
+        for size, count, (first, last) in zip(
+            sizes, (width, height), self.spans[pair.index], strict=True
+        ):
+            before, after = first - 2, size - last - 2
+            open_before, open_after = before >= MIN_MARGIN, after >= MIN_MARGIN
+            seen = step * count * self.rng.uniform(0.9, 1.1)
+            if not (open_before or open_after):
+                seen = min(seen, size)
+            share = self.rng.random() if open_before == open_after else float(open_before)
+            at = (size - seen) * share + np.linspace(0, seen - 1, count)
+            at = np.where(at < 0, _bounce(-at, max(before, 1)), at)
+            axes.append(np.where(at > size - 1, size - 1 - _bounce(at - size, max(after, 1)), at))
+        return axes
+
+    def _empty(self, width: int, height: int) -> np.ndarray:
+        strip = self.scenery[self.rng.integers(len(self.scenery))]
+        step = self.rng.uniform(0.6, 1.2)
+        xs, ys = (
+            _bounce(self.rng.uniform(0, size) + step * np.arange(count), size - 1)
+            for size, count in zip(strip.shape[1::-1], (width, height), strict=True)
+        )
+        return self._remap(strip, xs, ys)
+
+    def _pasted(self, pair: Pair, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        """The subject in other scenery. One cut off at the bottom stays on the bottom edge."""
+        rng = self.rng
+        (left, right), (top, bottom) = self.spans[pair.index]
+        fill = rng.uniform(0.55, 1.0) if pair.source == "portraits" else rng.uniform(0.2, 0.8)
+        scale = fill * min(width / (right - left), height / (bottom - top))
+        w, h = max(2, int((right - left) * scale)), max(2, int((bottom - top) * scale))
+        x = rng.integers(width - w + 1)
+        y = height - h if bottom >= pair.mask.shape[0] - 2 else rng.integers(height - h + 1)
+        rgb, mask = self._empty(width, height), np.zeros((height, width), np.uint8)
+        cut, alpha = (
+            cv2.resize(image[top:bottom, left:right], (w, h), interpolation=cv2.INTER_AREA)
+            for image in (pair.rgb, pair.mask)
+        )
+        weight = alpha / np.float32(255)
+        spot = np.s_[y : y + h, x : x + w]
+        rgb[spot], mask[spot] = cv2.blendLinear(cut, rgb[spot], weight, 1 - weight), alpha
+        return rgb, mask
+
+    def _degrade(self, rgb: np.ndarray) -> np.ndarray:
+        """Colour casts, grey footage, dim light, blur, noise and compression."""
+        rng = self.rng
+        saturation = 0.0 if rng.random() < 0.06 else rng.uniform(0.6, 1.3)
+        mix = saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]])
+        dim = self.video and rng.random() < 0.08
+        gain = rng.uniform(0.25, 0.6) if dim else rng.uniform(0.75, 1.2)
+        mix *= gain * rng.uniform(0.92, 1.08, (3, 1))
+        rgb = cv2.transform(rgb, np.hstack([mix, np.full((3, 1), rng.uniform(-15, 20) * gain)]))
+        if not self.video:
+            return rgb
+        if rng.random() < 0.15:
+            rgb = cv2.blur(rgb, ((3, 3), (5, 1), (3, 1), (1, 3))[rng.integers(4)])
+        if dim or rng.random() < 0.05:
+            noise = rng.standard_normal(rgb.shape, np.float32) * rng.uniform(1, 5)
+            rgb = cv2.add(rgb, noise, dtype=cv2.CV_8U)
+        if rng.random() < 0.12:
+            quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 80))]
+            rgb = cv2.imdecode(cv2.imencode(".jpg", rgb, quality)[1], cv2.IMREAD_COLOR)
+        return rgb

@@ -1,0 +1,150 @@
+"""Train the seed network on one CPU core.
+
+    python tools/train/train.py DATA RUN --steps 50000 --teacher teacher.npy
+
+`RUN/last.pt` is a checkpoint that a second call resumes from; `RUN/best.pt` holds the averaged
+weights with the lowest error on the held-out pairs, for `export.py`.
+"""
+
+import argparse
+import math
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from augment import Sampler
+from data import Pair, as_input, load_pairs
+from depthwise import quicken
+from model import SeedNet
+from torch.nn import functional
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+BATCH = 16
+SHAPES = ((224, 128), (224, 128), (256, 160), (160, 160), (192, 192), (224, 224), (128, 224))
+PEAK_RATES = (6e-4, 2e-3)  # backbone, decoder
+AVERAGE_EVERY = 8
+
+Sample = tuple[np.ndarray, np.ndarray]
+
+
+def mask_loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+    """Cross-entropy plus soft intersection over union, which weighs small subjects fairly."""
+    truth = functional.adaptive_avg_pool2d(truth, logits.shape[2:])
+    guess = logits.sigmoid()
+    both = (guess * truth).sum((1, 2, 3))
+    either = (guess + truth).sum((1, 2, 3)) - both
+    slack = 0.002 * truth[0].numel()
+    overlap = (both + slack) / (either + slack)
+    return functional.binary_cross_entropy_with_logits(logits, truth) + 1 - overlap.mean()
+
+
+def teacher_loss(guess: torch.Tensor, features: np.ndarray, where: np.ndarray) -> torch.Tensor:
+    """Cosine distance to the teacher's features, moved as the photo was."""
+    grid = torch.from_numpy(where)
+    source = torch.from_numpy(features).permute(0, 3, 1, 2).float()
+    wanted = functional.grid_sample(source, grid, padding_mode="border", align_corners=False)
+    return ((1 - functional.cosine_similarity(guess, wanted)) * (grid[..., 0] < 2)).mean()
+
+
+def batch_loss(model: SeedNet, sampler: Sampler, teacher: np.ndarray | None) -> torch.Tensor:
+    shape = SHAPES[sampler.rng.integers(len(SHAPES))]
+    images, masks, where, rows = zip(*(sampler.draw(*shape) for _ in range(BATCH)), strict=True)
+    with torch.autocast("cpu", torch.bfloat16):
+        fine, coarse, guess = model(as_input(images))
+    truth = torch.from_numpy(np.stack(masks))[:, None] / 255
+    fine = functional.interpolate(fine.float(), scale_factor=2.0, mode="bilinear")
+    loss = mask_loss(fine, truth) + 0.4 * mask_loss(coarse.float(), truth)
+    if teacher is not None:
+        loss = loss + teacher_loss(guess.float(), teacher[list(rows)], np.stack(where))
+    return loss
+
+
+def validation_sets(pairs: list[Pair]) -> dict[str, list[Sample]]:
+    """The held-out photos as they are, and once more as wide video-like frames."""
+    sets: dict[str, list[Sample]] = {"duts": [], "portraits": []}
+    for pair in pairs:
+        rgb = cv2.resize(pair.rgb, (224, 224), interpolation=cv2.INTER_AREA)
+        sets[pair.source].append((rgb, pair.mask))
+    sampler = Sampler(pairs, seed=1)
+    sets["video"] = [sampler.draw(224, 128)[:2] for _ in range(400)]
+    return sets
+
+
+@torch.inference_mode()
+def score(model: torch.nn.Module, samples: list[Sample]) -> tuple[float, float]:
+    """MAE, and F (β² = 0.3) at one half over the samples that have a subject."""
+    errors, fs = [], []
+    for start in range(0, len(samples), BATCH):
+        images, masks = zip(*samples[start : start + BATCH], strict=True)
+        with torch.autocast("cpu", torch.bfloat16):
+            batch = model(as_input(images)).float().numpy()
+        for logits, mask in zip(batch, masks, strict=True):
+            guess = torch.from_numpy(cv2.resize(logits[0], mask.shape[::-1])).sigmoid().numpy()
+            truth, found = mask > 127, guess > 0.5
+            errors.append(np.abs(guess - truth).mean())
+            if truth.any():
+                fs.append(1.3 * (found & truth).sum() / (0.3 * truth.sum() + found.sum()))
+    return float(np.mean(errors)), float(np.mean(fs))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--steps", type=int, default=50_000)
+    parser.add_argument("--check-every", type=int, default=2000)
+    parser.add_argument("--teacher", type=Path, help="features from teacher.py")
+    parser.add_argument("--photos-only", action="store_true", help="no augmentation towards video")
+    args = parser.parse_args()
+
+    torch.set_num_threads(1)
+    cv2.setNumThreads(0)
+    torch.manual_seed(0)
+    pairs = load_pairs(args.data)
+    sets = validation_sets([p for p in pairs if p.held_out])
+    teacher = np.load(args.teacher) if args.teacher else None
+    model = SeedNet(pretrained=True).to(memory_format=torch.channels_last).train()
+    quicken(model)
+    average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.98), use_buffers=True).eval()
+    groups = [
+        [p for name, p in model.named_parameters() if name.startswith("backbone") == in_backbone]
+        for in_backbone in (True, False)
+    ]
+    optimiser = torch.optim.AdamW([{"params": g} for g in groups], weight_decay=0.03, fused=True)
+    parts = {"model": model, "average": average, "optimiser": optimiser}
+
+    args.run.mkdir(parents=True, exist_ok=True)
+    done, best = 0, math.inf
+    if (args.run / "last.pt").exists():
+        saved = torch.load(args.run / "last.pt")
+        done, best = saved["step"], saved["best"]
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+    sampler = Sampler([p for p in pairs if not p.held_out], done, video=not args.photos_only)
+
+    started = time.monotonic()
+    for step in range(done + 1, args.steps + 1):
+        # Warm up, hold, then fall to nothing over the last 60% of the run.
+        pace = min(step / 200, 1.0, (args.steps - step + 1) / (0.6 * args.steps))
+        for group, peak in zip(optimiser.param_groups, PEAK_RATES, strict=True):
+            group["lr"] = peak * pace
+        optimiser.zero_grad()
+        batch_loss(model, sampler, teacher).backward()
+        optimiser.step()
+        if step % AVERAGE_EVERY == 0:
+            average.update_parameters(model)
+        if step % args.check_every == 0 or step == args.steps:
+            scores = {name: score(average, samples) for name, samples in sets.items()}
+            report = "  ".join(f"{name} MAE {e:.4f} F {f:.4f}" for name, (e, f) in scores.items())
+            print(f"step {step}  {time.monotonic() - started:.0f} s  {report}", flush=True)
+            if (error := sum(e for e, _ in scores.values())) < best:
+                best = error
+                torch.save(average.module.state_dict(), args.run / "best.pt")
+            state = {name: part.state_dict() for name, part in parts.items()}
+            torch.save({"step": step, "best": best, **state}, args.run / "last.pt")
+
+
+if __name__ == "__main__":
+    main()
