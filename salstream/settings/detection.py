@@ -24,4 +24,6 @@ class Detection:
             choices = ", ".join(get_args(Seeds))
             raise UsageError(f"seeds must be one of {choices}, not {self.seeds!r}")
         if self.model is not None and self.seeds != "learned":
-            raise UsageError(f"a model gives learned seeds, so it cannot go with {self.seeds} seeds")
+            raise UsageError(
+                f"a model gives learned seeds, so it cannot go with {self.seeds} seeds"
+            )

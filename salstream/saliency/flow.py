@@ -1,0 +1,42 @@
+"""Optical flow at half the analysed size, to carry maps from one frame to the next."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from salstream.saliency.scaling import size_of
+
+
+@dataclass(frozen=True)
+class Flow:
+    """Where each pixel of this frame was in the last one."""
+
+    vectors: np.ndarray  # (h, w, 2) float32 offsets, in pixels of that size
+    before: np.ndarray  # the two grey frames, (h, w) uint8
+    after: np.ndarray
+
+    def carry(self, image: np.ndarray) -> np.ndarray:
+        """Move the last frame's `image`, of any size, to where things are now."""
+        vectors = self.vectors
+        if image.shape[:2] != vectors.shape[:2]:
+            vectors = cv2.resize(vectors * (len(image) / len(vectors)), size_of(image))
+        how = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
+        return cv2.remap(image, vectors, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+class FlowEstimator:
+    """Dense inverse search (Kroeger et al., 2016). `fine` costs four times as much."""
+
+    def __init__(self, *, fine: bool) -> None:
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._search.setFinestScale(0 if fine else 1)
+        self._search.setGradientDescentIterations(8)
+        self._before: np.ndarray | None = None
+
+    def update(self, grey: np.ndarray) -> Flow | None:
+        """None for the first frame."""
+        before, self._before = self._before, grey
+        if before is None:
+            return None
+        return Flow(self._search.calc(grey, before, None), before, grey)  # type: ignore[call-overload]

@@ -1,0 +1,89 @@
+"""The geodesic weighted likelihoods (eq. 2, 3 and 10 to 14) and the posterior (eq. 1)."""
+
+import cv2
+import numpy as np
+from numpy import float32 as f32
+
+from salstream.jit import kernel
+from salstream.saliency.geodesic import LANES, geodesics
+from salstream.saliency.gwb.fastexp import decay
+from salstream.saliency.gwb.histograms import BIN_OF, BINS
+from salstream.saliency.gwb.similarity import Links
+from salstream.saliency.gwb.weights import SimilarityWeights
+
+SIGMA_GEO = 0.1
+PRIOR_CLIP = 0.001
+HISTOGRAM_FLOOR = 1e-3
+DESPECKLE = (3, 3)
+_UNIT = 1 / 8192  # of geodesic distance
+
+
+def region_distances(links: Links, weights: SimilarityWeights) -> np.ndarray:
+    """Eq. 10 for all pairs, laid out as `geodesics` returns them."""
+    everyone = np.arange(len(links.starts) - 1)
+    return geodesics(*links.both_ways(links.costs(weights)), everyone, _UNIT)
+
+
+def geodesic_weights(distances: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Eq. 12 and 13, before normalising: each region's summed similarity to its own class.
+
+    `classes` is (2, N) booleans, salient and background. So is the result's shape.
+    """
+    count = classes.shape[1]
+    assert distances.shape[1] == count
+    sums = np.zeros((2, len(distances) * LANES), f32)
+    _sum_similarities(distances, classes, sums)
+    return sums[:, :count] * classes
+
+
+def likelihood_ratios(histograms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(4, 256): log p(v | sal) − log p(v | bg) for each byte of L, a, b and LBP.
+
+    Eq. 2 and 3 mix the regions' histograms channel by channel, and eq. 14's product is taken last.
+    """
+    mixed = np.einsum("cn,nk->ck", weights / weights.sum(axis=1, keepdims=True), histograms)
+    salient, background = np.log(mixed + f32(HISTOGRAM_FLOOR)).reshape(2, 4, BINS)
+    return np.take_along_axis(salient - background, BIN_OF, axis=1)
+
+
+def posterior(
+    prior: np.ndarray, planes: np.ndarray, patterns: np.ndarray, ratios: np.ndarray
+) -> np.ndarray:
+    """Eq. 1 per pixel. The evidence is pooled over a few pixels first, or noise would speckle it."""
+    assert prior.shape == patterns.shape == planes.shape[1:]
+    evidence = np.empty(prior.shape, f32)
+    _look_up(planes.reshape(len(planes), -1), patterns.ravel(), ratios, evidence.ravel())
+    evidence = cv2.blur(evidence, DESPECKLE)
+    _bayes(prior.ravel(), evidence.ravel(), f32(PRIOR_CLIP))
+    return evidence
+
+
+@kernel
+def _sum_similarities(distances: np.ndarray, classes: np.ndarray, sums: np.ndarray) -> None:
+    for block in range(len(distances)):
+        for n in range(distances.shape[1]):
+            for side in range(2):
+                if classes[side, n]:
+                    for lane in range(distances.shape[2]):
+                        d = f32(distances[block, n, lane]) * f32(_UNIT / SIGMA_GEO)
+                        sums[side, np.uint64(block * LANES + lane)] += decay(
+                            f32(0.5) * d * d
+                        )  # eq. 11
+
+
+@kernel
+def _look_up(planes: np.ndarray, patterns: np.ndarray, ratios: np.ndarray, out: np.ndarray) -> None:
+    for i in range(out.size):
+        colour = ratios[0, planes[0, i]] + ratios[1, planes[1, i]] + ratios[2, planes[2, i]]
+        out[i] = colour + ratios[3, patterns[i]]
+
+
+@kernel
+def _bayes(prior: np.ndarray, evidence: np.ndarray, PRIOR_CLIP) -> None:
+    """Replace each log likelihood ratio by its posterior."""
+    for i in range(prior.size):
+        p = min(max(prior[i], f32(PRIOR_CLIP)), f32(1 - PRIOR_CLIP))
+        lesser = decay(abs(evidence[i]))
+        salient = p * (f32(1) if evidence[i] > 0 else lesser)
+        background = (f32(1) - p) * (lesser if evidence[i] > 0 else f32(1))
+        evidence[i] = min(salient / (salient + background), f32(1))

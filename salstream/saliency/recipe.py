@@ -1,0 +1,51 @@
+"""Turns a user's few options into the parts that analyse a shot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from salstream.saliency.flow import FlowEstimator
+from salstream.saliency.gwb.refiner import GwbSettings
+from salstream.saliency.gwb.weights import SimilarityWeights
+from salstream.saliency.scaling import Size
+from salstream.saliency.seeds import Cue
+from salstream.saliency.seeds.boundary import BoundaryCue
+from salstream.saliency.shot import Shot
+from salstream.saliency.superpixels import Grid, Superpixels
+from salstream.settings.detection import Detection
+
+
+@dataclass(frozen=True)
+class Recipe:
+    still: bool
+    new_cue: Callable[[], Cue]
+    gwb: GwbSettings
+    regions: int = 400
+    cell: int = 12
+    cue_weight: float = 0
+    new_flow: Callable[[], FlowEstimator] | None = None
+
+    @classmethod
+    def of(cls, settings: Detection, *, still: bool, appearance_only: bool) -> "Recipe":
+        gwb = GwbSettings()
+        if settings.similarity is not None:
+            gwb = GwbSettings(SimilarityWeights.load(settings.similarity))
+        if settings.seeds == "learned":
+            # onnxruntime takes a while to import, and the other seeds do not need it.
+            from salstream.saliency.seeds.learned import LearnedCue
+            from salstream.saliency.seeds.network import load_network
+
+            pixels = 224 * 224 if still else 224 * 128
+            cue = partial(LearnedCue, load_network(settings.model), pixels)
+            flow = partial(FlowEstimator, fine=False)
+            return cls(still, cue, gwb, 1000 if still else 400, 12, 60, flow)
+        return cls(still, BoundaryCue, gwb, cell=18 if still else 12)
+
+    def grid(self, size: Size) -> Grid:
+        return Grid.fitting(size, self.regions, self.cell)
+
+    def new_shot(self, size: Size) -> Shot:
+        superpixels = Superpixels(self.grid(size), cue_weight=self.cue_weight)
+        return Shot(
+            superpixels, self.new_cue(), self.new_flow() if self.new_flow else None, self.gwb
+        )

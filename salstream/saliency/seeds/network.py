@@ -1,0 +1,114 @@
+"""Runs a saliency network: the one shipped in the package, or a user's ONNX file."""
+
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from salstream.errors import InputError, MissingInputError
+from salstream.saliency.scaling import Size, shrink_quickly, size_of
+
+SHIPPED = Path(__file__).with_name("seednet.onnx")
+LOGIT_LIMIT = 8.0
+_STRIDE = 32
+_MAX_SIDE = 2048
+_MEAN, _STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+_NORMALISE = ((np.arange(256) / 255 - _MEAN[:, None]) / _STD[:, None]).astype(np.float32)
+
+
+class Network:
+    """One float32 input of shape (1, 3, H, W) or (1, H, W, 3), RGB with ImageNet's normalisation.
+
+    The first output is one map of any size: probabilities if its
+    values stay in [0, 1], logits otherwise. Safe to share between threads.
+    """
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise MissingInputError(f"{path}: no such model file")
+        self._path = path
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise InputError(
+                f"{path}: not an ONNX model that can be loaded ({_line(error)})"
+            ) from error
+        inputs = self._session.get_inputs()
+        shape = inputs[0].shape if len(inputs) == 1 else []
+        fixed = [side if isinstance(side, int) and side > 0 else None for side in shape]
+        if (
+            len(shape) != 4
+            or 3 not in (fixed[1], fixed[3])
+            or fixed[0] not in (1, None)
+            or inputs[0].type != "tensor(float)"
+        ):
+            found = ", ".join(f"{i.type} {i.shape}" for i in inputs)
+            raise InputError(
+                f"{path}: the model must take one float32 image of shape (1, 3, H, W) or "
+                f"(1, H, W, 3), but takes {found or 'nothing'}"
+            )
+        self._input, self._output = inputs[0].name, self._session.get_outputs()[0].name
+        self._planar = fixed[1] == 3
+        self._height, self._width = fixed[2:] if self._planar else fixed[1:3]
+        if max(self._height or 0, self._width or 0) > _MAX_SIDE:
+            raise InputError(f"{path}: the model's input is larger than {_MAX_SIDE} pixels a side")
+        # A model of the wrong kind should fail now, before any output is opened.
+        probe = self._run(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), 128**2)
+        self._gives_logits = bool(probe.min() < 0 or probe.max() > 1)
+
+    def logits(self, rgb: np.ndarray, pixels: int) -> np.ndarray:
+        """A float32 map within ±LOGIT_LIMIT. A model of free size sees about `pixels` pixels."""
+        values = self._run(rgb, pixels)
+        self._gives_logits |= bool(values.min() < -0.01 or values.max() > 1.01)
+        if not self._gives_logits:
+            values = np.clip(values, 1e-6, 1 - 1e-6)
+            values = np.log(values / (1 - values))
+        return np.clip(values, -LOGIT_LIMIT, LOGIT_LIMIT)
+
+    def _input_size(self, size: Size, pixels: int) -> Size:
+        aspect = min(max(size[0] / size[1], 0.4), 2.5)
+        width, height = ((pixels * ratio) ** 0.5 for ratio in (aspect, 1 / aspect))
+        return (
+            self._width or round(width / _STRIDE) * _STRIDE,
+            self._height or round(height / _STRIDE) * _STRIDE,
+        )
+
+    def _run(self, rgb: np.ndarray, pixels: int) -> np.ndarray:
+        planes = cv2.split(shrink_quickly(rgb, self._input_size(size_of(rgb), pixels)))
+        tables = zip(planes, _NORMALISE, strict=True)
+        batch = np.stack([cv2.LUT(*pair) for pair in tables], 0 if self._planar else 2)[None]
+        try:
+            output = np.asarray(self._session.run([self._output], {self._input: batch})[0])
+        except Exception as error:
+            raise InputError(
+                f"{self._path}: the model failed on an image ({_line(error)})"
+            ) from error
+        values = output.squeeze()
+        if values.ndim != 2 or values.dtype.kind != "f":
+            raise InputError(
+                f"{self._path}: the model's first output must be one float map of shape "
+                f"(1, 1, H, W), but is {output.dtype} {output.shape}"
+            )
+        if not np.isfinite(values).all():
+            raise InputError(f"{self._path}: the model's output holds NaN or infinite values")
+        return values.astype(np.float32, copy=False)
+
+
+def _line(error: Exception) -> str:
+    return " ".join(str(error).split())[:200]
+
+
+@cache
+def _shipped() -> Network:
+    return Network(SHIPPED)
+
+
+def load_network(model: str | PathLike[str] | None) -> Network:
+    return _shipped() if model is None else Network(Path(model))
