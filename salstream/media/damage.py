@@ -40,7 +40,7 @@ class Losses:
 
 
 def is_cut_short(path: Path, container: InputContainer) -> bool:
-    """Whether the file's structure points past its last byte. Durations, which lie, are not used."""
+    """Whether the file's structure points past its last byte. Durations lie, so none is used."""
     size = path.stat().st_size
     kind = family(container)
     if kind == "mov":

@@ -16,7 +16,7 @@ _MIN_SIDE = 8  # bwdif refuses smaller planes
 def deinterlace(frames: Iterable[Stamped]) -> Iterator[Stamped]:
     """Progressive frames pass untouched."""
     for (interlaced, *_), run in groupby(frames, _kind):
-        yield from _filtered(run) if interlaced else run
+        yield from (_filtered if interlaced else iter)(run)
 
 
 def _kind(stamped: Stamped) -> tuple[bool, int, int, str]:

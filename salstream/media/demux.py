@@ -42,6 +42,10 @@ def family(container: InputContainer) -> str:
     return container.format.name.partition(",")[0]
 
 
+def may_jump(container: InputContainer) -> bool:
+    return bool(container.format.flags & Flags.ts_discont.value)
+
+
 def exact(rational: av.AVRational) -> Fraction:
     """Zero if unset."""
     return (
@@ -75,7 +79,7 @@ def origin_s(container: InputContainer, video: VideoStream) -> Fraction:
     return Fraction() if -0.1 < origin < 0 <= starts[0] else origin
 
 
-def seek(container: InputContainer, video: VideoStream, to_s: float) -> None:
+def seek(container: InputContainer, video: Stream, to_s: float) -> None:
     """Skip to a keyframe before a timestamp, where the format can do that reliably."""
     if family(container) in _INDEXED_FORMATS and to_s > _SEEK_MARGIN_S:
         try:
@@ -94,7 +98,7 @@ class Packets:
     def __init__(self, container: InputContainer) -> None:
         self.container = container
         self.failed_reads = 0
-        self._may_jump = bool(container.format.flags & Flags.ts_discont.value)
+        self._may_jump = may_jump(container)
         self._offset_s = Fraction()  # the latest correction, shared to keep streams in step
         self._tracks: dict[int, tuple[Fraction, Fraction]] = {}  # correction, and next time due
 

@@ -48,7 +48,7 @@ CONTAINERS = {
         "matroska",
         ("h264", "hevc", "av1", "vp9", "vp8", "prores", "ffv1", "mpeg4", "mjpeg"),
         None,
-        subtitle_encoder="ass",
+        subtitle_encoder="subrip",
     ),
     ".webm": Container("webm", ("vp9", "av1", "vp8"), ("opus", "vorbis"), "libopus", "webvtt"),
     ".ts": _TS,
@@ -57,7 +57,7 @@ CONTAINERS = {
     ".avi": Container(
         "avi",
         ("h264", "mpeg4", "mjpeg", "ffv1"),
-        ("mp3", "ac3", "pcm_s16le"),
+        (),  # AVI has no timestamps: only sound laid out afresh stays in step
         "pcm_s16le",
         fixed_rate=True,
     ),
@@ -106,7 +106,7 @@ def choose_encoder(
         raise UsageError(f"{path} cannot hold {codec}: use {', '.join(container.codecs)}")
     if content == "cutout" and codec not in _ALPHA_CODECS:
         raise UsageError(
-            f"{codec} in {path} cannot hold transparency: use .mov (prores), .webm (vp9) or a folder"
+            f"{codec} in {path} cannot hold transparency: use .mov, .webm or a folder"
         )
     if content == "map" and name not in _EXACT_ENCODERS:
         raise UsageError(f"{codec} cannot hold exact maps: use .mp4, .mkv or .webm with no codec")
@@ -156,8 +156,7 @@ def _options(name: str, encoding: Encoding, exact: bool) -> dict[str, str]:
             return {"preset": encoding.preset or "ultrafast", "qp": "0"}
         if crf is not None and crf > 51:
             raise UsageError(f"crf must be from 0 to 51 for {name}, not {crf:g}")
-        options = {"preset": preset, **(rate or {"crf": str(DEFAULT_CRF if crf is None else crf)})}
-        return options | ({"x265-params": "log-level=none"} if name == "libx265" else {})
+        return {"preset": preset, **(rate or {"crf": str(DEFAULT_CRF if crf is None else crf)})}
     wide_crf = str(round(30 if crf is None else crf))  # on their scale, about x264's 20
     if name in ("libvpx", "libvpx-vp9"):
         # Up to `fast`, the real-time mode: the other is many times slower than x264's presets.

@@ -15,15 +15,19 @@ def depth_bits(frame: VideoFrame) -> int:
     return frame.format.components[0].bits
 
 
-def planes_of(frame: VideoFrame) -> tuple[Plane, ...]:
-    """Views of a planar frame, without the padding that ends each row."""
-    dtype = np.dtype(np.uint8 if depth_bits(frame) <= 8 else np.uint16)
+def padded_planes(frame: VideoFrame) -> tuple[Plane, ...]:
+    """Contiguous views of a planar frame, with the padding that ends each row."""
+    dtype = np.uint8 if depth_bits(frame) <= 8 else np.uint16
     return tuple(
-        np.frombuffer(plane, dtype).reshape(-1, plane.line_size // dtype.itemsize)[
-            : plane.height, : plane.width
-        ]
+        np.asarray(memoryview(plane)).reshape(-1, plane.line_size).view(dtype)
         for plane in frame.planes
     )
+
+
+def planes_of(frame: VideoFrame) -> tuple[Plane, ...]:
+    """Views of a planar frame's pixels."""
+    padded = zip(padded_planes(frame), frame.planes, strict=True)
+    return tuple(rows[: plane.height, : plane.width] for rows, plane in padded)
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Orientation:
         if data is None:
             return cls()
         # The stored point (x, y) is shown at (a x + c y, b x + d y).
-        a, b, _, c, d = np.frombuffer(data, np.int32)[:5].tolist()
+        a, b, _, c, d = np.frombuffer(bytes(data), np.int32)[:5].tolist()
         if abs(b) + abs(c) > abs(a) + abs(d):
             return cls(True, c < 0, b < 0)
         return cls(False, a < 0, d < 0)

@@ -111,14 +111,19 @@ class StillSource(Source):
             pixels = (np.nan_to_num(pixels).clip(0, 1) * 65535 + 0.5).astype(np.uint16)
         yield replace(Frame.from_array(pixels), still=True)
 
-    def pixels(self) -> Plane:
-        """Upright grey, RGB or RGBA, as uint8, uint16 or (grey only) float32."""
+    def pixels(self, indices: bool = False) -> Plane:
+        """Upright grey, RGB or RGBA, as uint8, uint16 or (grey only) float32.
+
+        With `indices`, a palette of colours is read as labels: 1 wherever the index is not 0.
+        """
         self.damage = []
         try:
             with _opened(self.path) as image:
                 deep = _has_deep_colour(image)
                 self._load(image)
                 pixels = _deep_colour(self.path) if deep and not self.damage else None
+                if indices and _is_labelled(image):
+                    pixels = (np.asarray(image) > 0).astype(np.uint8)
                 if pixels is None:
                     pixels = self._array(image)
         except MALFORMED:
@@ -155,6 +160,15 @@ def _read_exif(image: Image.Image) -> Image.Exif:
     exif = Image.Exif()
     exif.load(Image.Image.getexif(image).tobytes())
     return exif
+
+
+def _is_labelled(image: Image.Image) -> bool:
+    """Whether a palette image is black at index 0 and uses some colour that is not a grey."""
+    if image.mode != "P":
+        return False
+    palette = np.reshape(image.getpalette() or [0] * 3, (-1, 3))
+    used = palette[np.flatnonzero(image.histogram()[: len(palette)])]
+    return not palette[0].any() and bool(np.ptp(used, axis=1).any())
 
 
 def _is_lossless_webp(path: Path) -> bool:

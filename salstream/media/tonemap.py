@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from salstream.jit import kernel
 from salstream.media.colour import BT709, BT2020, HLG, RGB, Colour, convert
-from salstream.media.planes import Plane, planes_of
+from salstream.media.planes import Plane, padded_planes
 
 SDR = Colour()
 WHITE_NITS = 203
@@ -28,16 +28,8 @@ def tone_map(frame: VideoFrame, colour: Colour, layout: str, size: tuple[int, in
     coded = Colour(matrix, False, colour.primaries, colour.transfer)
     deep = convert(frame, colour, f"{layout}10le", coded, size)
     out = VideoFrame(*size, layout)
-    _tone_map(_padded(deep), _padded(out), *size, int(layout == "yuv420p"), *_tables(coded))
+    _tone_map(padded_planes(deep), padded_planes(out), *size, int(layout == "yuv420p"), *_tables(coded))
     return out
-
-
-def _padded(frame: VideoFrame) -> tuple[Plane, ...]:
-    """Planes with their row padding: contiguous at any width, so that one compilation serves."""
-    return tuple(
-        np.frombuffer(plane, view.dtype).reshape(-1, view.strides[0] // view.itemsize)
-        for plane, view in zip(frame.planes, planes_of(frame), strict=True)
-    )
 
 
 @cache

@@ -230,7 +230,7 @@ def _duration_s(container: InputContainer, stream: VideoStream) -> float | None:
 def _bitrate_bps(container: InputContainer, stream: VideoStream) -> int | None:
     if stream.cctx.bit_rate and demux.family(container) == "mov":
         return stream.cctx.bit_rate
-    sound = sum(audio.cctx.bit_rate or 0 for audio in container.streams.audio if audio.cctx)
+    sound = sum(each.cctx.bit_rate or 0 for each in container.streams.audio if each.name)
     return container.bit_rate - sound if container.bit_rate > sound else None
 
 

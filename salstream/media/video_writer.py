@@ -16,6 +16,7 @@ from PIL import Image
 
 from salstream.errors import OutputError
 from salstream.media.atomic import PendingFile, writing
+from salstream.media.carrier import Carrier
 from salstream.media.colour import BT601, UNSPECIFIED, usual_matrix
 from salstream.media.demux import Packet
 from salstream.media.encoders import Encoder, choose_encoder, container_for
@@ -23,6 +24,7 @@ from salstream.media.picture import Picture, as_yuv
 from salstream.media.planes import planes_of
 from salstream.media.sink import Writer
 from salstream.media.source import Source
+from salstream.media.tags import hdr10_params
 from salstream.media.video_reader import HOLD_S, VideoSource
 from salstream.settings.encoding import Content, Encoding
 
@@ -53,6 +55,7 @@ class VideoWriter(Writer):
         self._model: Picture | None = None
         self._encoder: Encoder | None = None
         self._output: OutputContainer | None = None
+        self._carrier: Carrier | None = None
         self._durations: dict[int, int] = {}  # of frames still in the encoder, by pts
         self._last_pts = -1
         self._file = PendingFile(path, encoding.overwrite, [source.path] if source else [])
@@ -109,11 +112,16 @@ class VideoWriter(Writer):
             raise OutputError(f"there were no frames to write to {self.path}")
         with self._errors():
             self._mux(self._stream.encode(None))
+            if self._carrier:
+                self._carrier.finish(self.note)
             self._output.close()
         if not self._live:
             self._file.commit()
+        self.discard()
 
     def discard(self) -> None:
+        if self._carrier:
+            self._carrier.close()
         if self._output is not None:
             with suppress(av.FFmpegError, OSError):
                 self._output.close()
@@ -131,6 +139,7 @@ class VideoWriter(Writer):
         first_s = first.stamp.pts * first.stamp.time_base
         self._zero_s = first_s
         if isinstance(self._source, VideoSource):
+            self._carrier = Carrier(self._source, self._encoding.keep_location)
             start_s = Fraction(self._source.span.start_s)
             if first_s - start_s > (HOLD_S if start_s else 0):
                 self._zero_s = start_s  # the picture really starts after the sound
@@ -146,11 +155,16 @@ class VideoWriter(Writer):
             container_options=self._muxer_options(),
         )
         self._stream = self._add_video(self._output, first)
+        if self._carrier:
+            self._carrier.attach(self._output, self._container, self._zero_s)
         self._output.start_encoding()
 
     def _muxer_options(self) -> dict[str, str]:
         if not self._live:
-            return {"movflags": "+faststart"} if self._container.is_mov else {}
+            # Phones name their tags like com.apple.quicktime.model, which needs the newer table.
+            named = self._carrier and any("." in key for key in self._carrier.tags)
+            flags = "+faststart+use_metadata_tags" if named else "+faststart"
+            return {"movflags": flags} if self._container.is_mov else {}
         options = {"flush_packets": "1"}
         if self._container.is_mov:
             options |= {"movflags": "+empty_moov+default_base_moof", "frag_duration": "500000"}
@@ -163,8 +177,13 @@ class VideoWriter(Writer):
         options = encoder.options | self._options
         if self._live and encoder.name in ("libx264", "libx265"):
             options.setdefault("tune", "zerolatency")  # frames in the encoder die with the process
-        if "x265-params" in self._options and encoder.name == "libx265":
-            options["x265-params"] += ":" + encoder.options["x265-params"]
+        if self._container.muxer == "avi":
+            options.setdefault("bf", "0")  # AVI cannot say when a reordered frame is shown
+        if encoder.name == "libx265":
+            params = ["log-level=none", *filter(None, [options.get("x265-params")])]
+            if encoder.hdr and isinstance(self._source, VideoSource):
+                params += hdr10_params(self._source.side_data)
+            options["x265-params"] = ":".join(params)
         os.environ.setdefault("SVT_LOG", "0")  # SVT-AV1 has no other way to keep it off stderr
         stream = output.add_stream(encoder.name, self._rate, options)
         assert isinstance(stream, VideoStream)
@@ -214,6 +233,8 @@ class VideoWriter(Writer):
         assert self._output is not None
         for packet in packets:
             packet.duration = self._durations.pop(packet.pts or 0, 0)
+            if self._carrier and packet.dts is not None:
+                self._carrier.advance(packet.dts * float(self._time_base))
             self._output.mux_one(packet)
 
 

@@ -1,0 +1,175 @@
+"""One sound or subtitle track on its way from a source to an output: copied or converted."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.audio.stream import AudioStream
+from av.container import OutputContainer
+from av.stream import Stream
+from av.subtitles.stream import SubtitleStream
+from numpy.typing import NDArray
+
+from salstream.media.demux import Packet, exact
+
+_LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
+_BITS_A_SECOND_A_CHANNEL = 96_000
+_DRIFT_S = 0.015  # converted sound is padded or trimmed once it is this far from its timestamps
+_MAX_SILENCE_S = 60
+_MILLISECOND = Fraction(1, 1000)
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of a source that an output covers."""
+
+    zero_s: Fraction  # the source's timestamp at the output's beginning
+    length_s: float
+    lead_s: float  # copied sound may begin this early, for the decoder to settle
+
+    def place(self, packet: Packet) -> tuple[Fraction, Fraction] | None:
+        """When a packet starts and ends in the output."""
+        pts = packet.dts if packet.pts is None else packet.pts
+        if pts is None:
+            return None
+        tick = exact(packet.time_base)
+        start_s = pts * tick - self.zero_s
+        return start_s, start_s + (packet.duration or 0) * tick
+
+
+class Track(ABC):
+    stream: Stream  # in the output
+
+    @abstractmethod
+    def carry(self, packet: Packet) -> Iterator[Packet]:
+        """The output's packets for one of the source's."""
+
+    def flush(self) -> Iterator[Packet]:
+        yield from ()
+
+
+class CopiedSound(Track):
+    def __init__(self, source: Stream, output: OutputContainer, window: Window) -> None:
+        self.stream = output.add_stream_from_template(source, opaque=True)
+        self._window, self._tick = window, exact(source.time_base)
+        self._shift = round(window.zero_s / self._tick)
+        self._last: int | None = None
+
+    def carry(self, packet: Packet) -> Iterator[Packet]:
+        pts = packet.dts if packet.pts is None else packet.pts
+        if pts is None:
+            return
+        pts -= self._shift
+        start_s = pts * self._tick
+        begun = start_s >= -self._window.lead_s
+        if self._window.lead_s:  # a long packet, as of PCM, may reach into the output
+            begun = begun or pts + (packet.duration or 0) > 0
+        if not begun or start_s >= self._window.length_s:
+            return
+        # Muxers refuse a time that does not rise.
+        packet.pts = packet.dts = self._last = (
+            pts if self._last is None else max(pts, self._last + 1)
+        )
+        packet.stream = self.stream
+        yield packet
+
+
+class ConvertedSound(Track):
+    def __init__(
+        self, source: AudioStream, output: OutputContainer, window: Window, encoder: str
+    ) -> None:
+        self._source, self._window = source, window
+        wanted = source.cctx.sample_rate
+        rates = av.Codec(encoder, "w").audio_rates or [wanted]
+        self._rate = min((rate for rate in rates if rate >= wanted), default=max(rates))
+        channels = source.cctx.layout.nb_channels
+        self._layout = _LAYOUTS.get(channels, "stereo")
+        stream = output.add_stream(encoder, self._rate, layout=self._layout)
+        assert isinstance(stream, AudioStream)
+        self._channels = stream.cctx.layout.nb_channels
+        stream.cctx.bit_rate = min(_BITS_A_SECOND_A_CHANNEL, 3 * self._rate) * self._channels
+        stream.cctx.time_base = Fraction(1, self._rate)
+        self.stream = self._encoder = stream
+        self._resampler = av.AudioResampler()
+        self._form: tuple[str, str, int] | None = None
+        self._written = 0  # samples
+
+    def carry(self, packet: Packet) -> Iterator[Packet]:
+        place = self._window.place(packet)
+        if place and not -1 < place[1] < self._window.length_s + 1:
+            return
+        for frame in self._source.cctx.decode(packet):
+            due = self._written
+            if frame.pts is not None:
+                seconds = frame.pts * exact(self._source.time_base) - self._window.zero_s
+                due = round(seconds * self._rate)
+            samples = self._resampled(frame)
+            gap = due - self._written
+            if gap > _MAX_SILENCE_S * self._rate:
+                self._written = due
+            elif abs(gap) > _DRIFT_S * self._rate or self._written == 0:
+                samples = samples[:, max(0, -gap) :]
+                for done in range(0, gap, self._rate):
+                    silence = np.zeros((self._channels, min(self._rate, gap - done)), np.float32)
+                    yield from self._encode(silence)
+            yield from self._encode(samples)
+
+    def flush(self) -> Iterator[Packet]:
+        yield from self._encoder.encode(None)
+
+    def _resampled(self, frame: av.AudioFrame) -> NDArray[np.float32]:
+        form = frame.format.name, frame.layout.name, frame.sample_rate
+        if form != self._form:  # broadcasts switch between stereo and surround
+            self._form, self._resampler = form, av.AudioResampler("fltp", self._layout, self._rate)
+        parts = [part.to_ndarray() for part in self._resampler.resample(frame)]
+        return np.nan_to_num(np.hstack([np.empty((self._channels, 0), np.float32), *parts]))
+
+    def _encode(self, samples: NDArray[np.float32]) -> Iterator[Packet]:
+        room = min(samples.shape[1], self._window.length_s * self._rate - self._written)
+        if room >= 1:
+            samples = np.ascontiguousarray(samples[:, : math.floor(room)])
+            frame = av.AudioFrame.from_ndarray(samples, "fltp", self._layout)
+            frame.sample_rate, frame.time_base = self._rate, Fraction(1, self._rate)
+            frame.pts = self._written
+            self._written += frame.samples
+            yield from self._encoder.encode(frame)
+
+
+class Subtitles(Track):
+    """Copied, or with an `encoder` converted. A cue is cut to the part within the output."""
+
+    def __init__(
+        self, source: SubtitleStream, output: OutputContainer, window: Window, encoder: str | None
+    ) -> None:
+        self._source, self._window = source, window
+        self._encoder: SubtitleStream | None = None
+        self._last_ms = -1
+        if encoder is None:
+            self.stream = output.add_stream_from_template(source, opaque=True)
+            return
+        stream = output.add_stream(encoder)
+        assert isinstance(stream, SubtitleStream)
+        source.cctx.open(strict=False)
+        stream.cctx.subtitle_header = source.cctx.subtitle_header
+        stream.cctx.time_base = stream.time_base = _MILLISECOND
+        self.stream = self._encoder = stream
+
+    def carry(self, packet: Packet) -> Iterator[Packet]:
+        place = self._window.place(packet)
+        if place is None or (place[0] < 0 and place[1] <= 0) or place[0] >= self._window.length_s:
+            return
+        if self._encoder is not None:
+            cue = self._source.cctx.decode2(packet)
+            if cue is None or not len(cue):
+                return
+            packet = self._encoder.cctx.encode_subtitle(cue)
+        self._last_ms = max(round(place[0] / _MILLISECOND), self._last_ms + 1)
+        end_ms = round(min(float(place[1]), self._window.length_s) / _MILLISECOND)
+        packet.stream, packet.time_base = self.stream, _MILLISECOND
+        packet.pts = packet.dts = self._last_ms
+        packet.duration = max(0, end_ms - self._last_ms)
+        yield packet
