@@ -9,17 +9,21 @@ from typing import TYPE_CHECKING, Any
 from salstream.errors import SalstreamError
 
 if TYPE_CHECKING:
+    from salstream.pipeline.annotation import annotate
+    from salstream.pipeline.streaming import stream
     from salstream.saliency.detector import Detector, detect, refine
     from salstream.saliency.result import Saliency
 
 __version__ = "0.1.0"
-__all__ = ["Detector", "Saliency", "SalstreamError", "detect", "refine"]
+__all__ = ["Detector", "Saliency", "SalstreamError", "annotate", "detect", "refine", "stream"]
 
 _HOMES = {
     "Detector": "saliency.detector",
     "Saliency": "saliency.result",
+    "annotate": "pipeline.annotation",
     "detect": "saliency.detector",
     "refine": "saliency.detector",
+    "stream": "pipeline.streaming",
 }
 
 

@@ -1,10 +1,12 @@
 """The frame loop that every command shares: source → steps → the caller."""
 
+import atexit
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from time import perf_counter
 from typing import Any, NamedTuple, Self
+from weakref import WeakSet
 
 from salstream.pipeline.timings import Meter
 
@@ -71,8 +73,7 @@ class FrameLoop:
     and is raised to the caller. Leaving the block ends every thread, so the source can be closed.
 
     `interrupt` is called, from any thread, when the loop stops. It must make a source that is
-    waiting for a device or a network return soon. `source_stage` names the time spent in the
-    source, which is not recorded if it is None.
+    waiting for a device or a network return soon.
     """
 
     def __init__(
@@ -82,18 +83,19 @@ class FrameLoop:
         meter: Meter,
         live: bool = False,
         interrupt: Callable[[], None] = lambda: None,
-        source_stage: str | None = "decode",
     ) -> None:
         self._meter, self._live, self._interrupt = meter, live, interrupt
         self._errors: list[BaseException] = []
         self._queues = [_Queue(live, meter) for _ in range(len(steps) + 1)]
-        feeds = [self._read(source, source_stage), *map(self._apply, steps, self._queues)]
+        feeds = [self._read(source), *map(self._apply, steps, self._queues)]
         self._threads = [
             threading.Thread(target=self._run, args=link, name="salstream", daemon=True)
             for link in zip(feeds, self._queues, strict=True)
         ]
 
     def __enter__(self) -> Self:
+        _running.add(self)
+        self._meter.start()
         try:
             for thread in self._threads:
                 thread.start()
@@ -103,11 +105,12 @@ class FrameLoop:
         return self
 
     def __exit__(self, *_: object) -> None:
+        _running.discard(self)
         self.stop()
         for thread in self._threads:
             # A driver can block a read for good, and that must not hold up the end of the program.
             may_be_stuck = self._live and thread is self._threads[0]
-            if thread.is_alive():
+            if thread.is_alive() and thread is not threading.current_thread():
                 thread.join(_STUCK_SOURCE_S if may_be_stuck else None)
 
     def __iter__(self) -> Iterator[Any]:
@@ -133,12 +136,12 @@ class FrameLoop:
             queue.close(discard=True)
         self._interrupt()
 
-    def _read(self, source: Iterable[Any], stage: str | None) -> Generator[_Parcel]:
+    def _read(self, source: Iterable[Any]) -> Generator[_Parcel]:
         asked_s = perf_counter()
         for item in source:
             captured_s = perf_counter()
-            if stage:
-                self._meter.add_stages({stage: (captured_s - asked_s) * 1e3})
+            if not self._live:  # a live source's time is mostly spent waiting
+                self._meter.add_stages({"decode": (captured_s - asked_s) * 1e3})
             yield _Parcel(item, captured_s)
             asked_s = perf_counter()
 
@@ -157,3 +160,13 @@ class FrameLoop:
             self._errors.append(error)
             self.stop()
         outbox.close()
+
+
+_running: WeakSet[FrameLoop] = WeakSet()
+
+
+@atexit.register
+def _end_abandoned_loops() -> None:
+    # A thread that is still inside FFmpeg or OpenCV when Python shuts down aborts the process.
+    for loop in list(_running):
+        loop.__exit__()

@@ -68,13 +68,17 @@ class Meter:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._started_s = perf_counter()
+        self._started_s: float | None = None
         self._stages: defaultdict[str, _Durations] = defaultdict(_Durations)
         self._latency = _Durations()
         self._frames = self._dropped = self._refined = 0
         self._frame_times_s: deque[float] = deque(maxlen=_RECENT_FRAMES)
         self._reused_sum = 0.0
         self._reused_recently: deque[float] = deque(maxlen=_RECENT_FRAMES)
+
+    def start(self) -> None:
+        """Start the clock, unless it is running. The loop does, so set-up is not counted."""
+        self._started_s = self._started_s or perf_counter()
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -111,7 +115,8 @@ class Meter:
         """The figures so far. With `recent`, rates and timings cover only the last few seconds."""
         with self._lock:
             now_s = perf_counter()
-            fps = self._frames / (now_s - self._started_s)
+            elapsed_s = now_s - (self._started_s or now_s)
+            fps = self._frames / elapsed_s if elapsed_s else 0.0
             reused = self._reused_sum / self._refined if self._refined else None
             if recent and len(self._frame_times_s) > 1:
                 fps = (len(self._frame_times_s) - 1) / (now_s - self._frame_times_s[0])
@@ -120,7 +125,7 @@ class Meter:
             return Stats(
                 frames=self._frames,
                 dropped=self._dropped,
-                elapsed_s=round(now_s - self._started_s, 3),
+                elapsed_s=round(elapsed_s, 3),
                 fps=round(fps, 2),
                 stages={
                     name: timing

@@ -1,0 +1,52 @@
+"""Every view: a frame and its saliency in, a picture out."""
+
+import numpy as np
+
+from salstream.effects import overlays
+from salstream.effects.blur import blurred_background
+from salstream.effects.paint import paint, to_planes
+from salstream.effects.stages import draw_stages
+from salstream.media.frame import Frame
+from salstream.media.picture import Picture
+from salstream.saliency.result import Saliency
+from salstream.settings.encoding import Content
+from salstream.settings.views import View
+
+_OVERLAYS = {
+    "heatmap": overlays.heatmap,
+    "spotlight": overlays.spotlight,
+    "outline": overlays.outline,
+    "superpixels": overlays.superpixels,
+}
+
+
+def content_of(view: View) -> Content:
+    """What a writer must be able to hold for `view`."""
+    return view if view in ("map", "cutout") else "picture"
+
+
+def draw(view: View, frame: Frame, saliency: Saliency, small_rgb: np.ndarray) -> Picture:
+    """A new picture. Views keep no state, so each frame may have another.
+
+    `small_rgb` is the copy of the frame that was analysed.
+    """
+    if view == "map":
+        return frame.with_pixels(overlays.levels(saliency.map))
+    if view == "cutout":
+        return _cutout(frame, saliency)
+    canvas = frame.canvas()
+    if view == "stages":
+        return draw_stages(canvas, saliency)
+    if view == "blur":
+        rgb, keep = blurred_background(small_rgb, saliency.small), saliency.matte(canvas.planes[0])
+    else:
+        rgb, keep = _OVERLAYS[view](saliency)
+    paint(canvas.planes, to_planes(rgb, canvas.colour), keep)
+    return canvas
+
+
+def _cutout(frame: Frame, saliency: Saliency) -> Picture:
+    # A still keeps its exact pixels and depth.
+    canvas = frame.canvas()
+    picture = frame.picture() if frame.still else canvas
+    return picture.with_alpha(saliency.matte(canvas.planes[0]))

@@ -1,0 +1,63 @@
+"""What the jobs on a file have in common: output names, a pass with progress, and `--stats`."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from salstream.errors import OutputError
+from salstream.media.atomic import PendingFile, writing
+from salstream.media.source import Source
+from salstream.pipeline.loop import FrameLoop
+from salstream.pipeline.reports import OnProgress, throttled
+from salstream.pipeline.timings import Meter
+from salstream.settings.job import PathName
+
+
+def output_name(input: PathName, output: PathName | None, tag: str, suffix: str) -> str:
+    """`output` as typed or, without one, NAME.tag.suffix beside the input."""
+    if output is not None:
+        return os.fspath(output)
+    return f"{os.fspath(input).removesuffix(Path(input).suffix)}.{tag}{suffix}"
+
+
+def check_distinct(inputs: Iterable[PathName | None], outputs: Iterable[PathName | None]) -> None:
+    """Refuse an output that is also one of the job's inputs or another of its outputs."""
+    taken = {os.path.realpath(name): "an input" for name in inputs if name is not None}
+    for name in filter(None, outputs):
+        place = os.path.realpath(name)
+        if place in taken:
+            raise OutputError(f"{name} is also {taken[place]} of this job: choose another output")
+        taken[place] = "another output"
+
+
+@contextmanager
+def metered(stats: PathName | None, overwrite: bool) -> Iterator[Meter]:
+    """A meter whose figures go to the file `stats`, if there is one, when the block ends well."""
+    meter = Meter()
+    if stats is None:
+        yield meter
+        return
+    with PendingFile(stats, overwrite) as temporary:
+        yield meter
+        with writing(Path(stats)):
+            temporary.write_text(json.dumps(meter.stats().as_json(), indent=2) + "\n")
+
+
+@contextmanager
+def file_pass(
+    source: Source, *steps: Callable[[Any], Any], meter: Meter, phase: str, progress: OnProgress
+) -> Iterator[Iterator[Any]]:
+    """Every frame of `source`, through `steps`, with progress reported as the caller takes them."""
+    advance, expected = throttled(progress, phase, meter), source.info.frame_count
+
+    def counted(loop: FrameLoop) -> Iterator[Any]:
+        for count, item in enumerate(loop, 1):
+            yield item
+            # Headers can lie. Past the end that they promised, the share done is unknown.
+            advance(min(count / expected, 1) if expected and count <= 1.02 * expected else None)
+
+    with FrameLoop(source.frames(), *steps, meter=meter) as loop:
+        yield counted(loop)

@@ -1,0 +1,59 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import salstream
+
+
+def test_version(salstream_cli):
+    assert salstream_cli("--version") == (0, f"salstream {salstream.__version__}\n", "")
+
+
+def test_an_unknown_view_is_bad_usage(salstream_cli):
+    code, _, err = salstream_cli("annotate", "in.mp4", "--view", "heat")
+    assert code == 2
+    assert "heatmap" in err
+
+
+def test_the_shell_completes_views(salstream_cli):
+    os.environ |= {
+        "_SALSTREAM_COMPLETE": "complete_bash",
+        "COMP_WORDS": "salstream annotate --view s",
+        "COMP_CWORD": "3",
+    }
+    assert salstream_cli()[1].split() == ["spotlight", "superpixels", "stages"]
+
+
+def test_help_loads_nothing_heavy(pytestconfig):
+    command = [sys.executable, "-X", "importtime", "-m", "salstream", "annotate", "--help"]
+    run = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, check=True)
+    loaded = {line.rpartition(b"|")[2].strip() for line in run.stderr.splitlines()}
+    assert b"typer" in loaded
+    assert not loaded & {b"numba", b"av", b"cv2", b"onnxruntime", b"numpy"}
+    assert b"Examples" in run.stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_exits_with_130_and_leaves_nothing(pytestconfig, sample_clip, tmp_path, sent):
+    # SIGINT is restored first: a shell makes its background jobs, such as this suite, ignore it.
+    program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from salstream.cli.app import main; main()"
+    )
+    arguments = ["annotate", sample_clip, "-o", tmp_path / "o.mp4", "-q", "--preset", "placebo"]
+    with subprocess.Popen(
+        [sys.executable, "-c", program, *arguments],
+        cwd=pytestconfig.rootpath,
+        stderr=subprocess.PIPE,
+    ) as run:
+        while run.poll() is None and not list(tmp_path.iterdir()):
+            time.sleep(0.02)
+        time.sleep(0.2)
+        run.send_signal(sent)
+        assert (run.stderr.read(), run.wait()) == (b"", 130)
+    assert not list(tmp_path.iterdir())
