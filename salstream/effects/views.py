@@ -1,5 +1,6 @@
 """Every view: a frame and its saliency in, a picture out."""
 
+import cv2
 import numpy as np
 
 from salstream.effects import overlays
@@ -46,7 +47,11 @@ def draw(view: View, frame: Frame, saliency: Saliency, small_rgb: np.ndarray) ->
 
 
 def _cutout(frame: Frame, saliency: Saliency) -> Picture:
-    # A still keeps its exact pixels and depth.
     canvas = frame.canvas()
-    picture = frame.picture() if frame.still else canvas
-    return picture.with_alpha(saliency.matte(canvas.planes[0]))
+    matte = saliency.matte(canvas.planes[0])
+    picture = frame.picture().copy() if frame.still else canvas  # a still keeps its exact pixels
+    # What is cut away is erased, or any program that ignores alpha would show it again.
+    grey = 1 << picture.depth_bits - 1
+    for plane in picture.planes:
+        np.copyto(plane, grey, where=cv2.resize(matte, plane.shape[::-1]) == 0)
+    return picture.with_alpha(matte)

@@ -65,10 +65,12 @@ def test_the_map_view_reads_back_as_the_detectors_map(sample_clip, tmp_path):
     assert np.abs(np.array(video) - np.array(maps) * 255).max() <= 0.501
 
 
-def test_a_cutout_of_a_still_keeps_its_pixels(sample_still, tmp_path):
+def test_a_cutout_of_a_still_keeps_the_subjects_pixels_and_no_others(sample_still, tmp_path):
     salstream.annotate(sample_still, tmp_path / "out.png", view="cutout", seeds="boundary")
     out = np.asarray(Image.open(tmp_path / "out.png"))
-    assert np.array_equal(out[..., :3], np.asarray(Image.open(sample_still)))
+    seen = out[..., 3] > 0
+    assert np.array_equal(out[seen, :3], np.asarray(Image.open(sample_still))[seen])
+    assert (out[~seen, :3] == 128).all()
     assert overlap(out[..., 3] > 127, make_samples.still()[1]) > 0.7
 
 
@@ -76,6 +78,7 @@ def test_a_cutout_of_a_video_has_alpha(sample_clip, tmp_path, masks):
     salstream.annotate(sample_clip, tmp_path / "out.mov", view="cutout", **QUICK)
     for (_, rgba), mask in zip(decoded(tmp_path / "out.mov", "rgba"), masks, strict=True):
         assert overlap(rgba[..., 3] > 127, mask) > 0.7
+        assert rgba[rgba[..., 3] == 0, :3].std() < 3
 
 
 def test_a_prior_of_another_size_steers_the_map(tmp_path):
@@ -109,7 +112,7 @@ def test_a_prior_of_the_right_length_is_used(sample_clip, tmp_path, masks):
 def test_a_prior_with_nan_leaves_no_output(sample_still, tmp_path):
     prior = tmp_path / "prior.tif"
     Image.fromarray(np.full((9, 16), np.nan, np.float32)).save(prior)
-    with pytest.raises(InputError, match="NaN"):
+    with pytest.raises(InputError, match=r"(?i)prior\.tif .*nan"):
         salstream.annotate(sample_still, tmp_path / "o.png", prior=prior, seeds="boundary")
     assert list(tmp_path.iterdir()) == [prior]
 
