@@ -26,15 +26,19 @@ _JUMP_BACK_S, _JUMP_AHEAD_S = 0.5, 10
 _MAX_FAILED_READS = 100
 
 
+def unreadable(path: Path) -> InputError:
+    return InputError(f"{path} is not a video or an image, or is too damaged to read")
+
+
 def open_container(path: Path) -> InputContainer:
     options = {"protocol_whitelist": "file", "max_pixels": str(MAX_VIDEO_PIXELS)}
     try:
         container = av.open(path, "r", options=options)
     except av.FFmpegError:
-        raise InputError(f"{path} is not a video or an image, or is too damaged to read") from None
+        raise unreadable(path) from None
     if container.format.name in _TEXT_FORMATS:
         container.close()
-        raise InputError(f"{path} is not a video or an image")
+        raise unreadable(path)
     return container
 
 

@@ -105,9 +105,7 @@ def choose_encoder(
     if codec not in container.codecs:
         raise UsageError(f"{path} cannot hold {codec}: use {', '.join(container.codecs)}")
     if content == "cutout" and codec not in _ALPHA_CODECS:
-        raise UsageError(
-            f"{codec} in {path} cannot hold transparency: use .mov, .webm or a folder"
-        )
+        raise UsageError(f"{codec} in {path} cannot hold transparency: use .mov, .webm or a folder")
     if content == "map" and name not in _EXACT_ENCODERS:
         raise UsageError(f"{codec} cannot hold exact maps: use .mp4, .mkv or .webm with no codec")
     alpha = (alpha or content == "cutout") and codec in _ALPHA_CODECS

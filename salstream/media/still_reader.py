@@ -41,21 +41,29 @@ _pillow_settings = threading.RLock()
 
 
 @contextmanager
-def quiet_pillow() -> Iterator[None]:
-    """Lift Pillow's size limit, which is lower than ours, and hush its warnings about tags."""
+def quiet_pillow(partial: bool = False) -> Iterator[None]:
+    """Lift Pillow's size limit, which is lower than ours, and hush its warnings about tags.
+
+    With `partial`, a damaged image gives the rows it has. Pillow has only globals for all this.
+    """
     with _pillow_settings, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"PIL\.")
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_STILL_PIXELS
+        before = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
+        Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = MAX_STILL_PIXELS, partial
         try:
             yield
         finally:
-            Image.MAX_IMAGE_PIXELS = limit
+            Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = before
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
+def _opened(path: Path, partial: bool = False) -> Iterator[ImageFile.ImageFile]:
     # Given a file and not a name, Pillow maps no memory, which a shrinking file would make fatal.
-    with quiet_pillow(), path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
+    with (
+        quiet_pillow(partial),
+        path.open("rb") as file,
+        Image.open(file, formats=_FORMATS) as image,
+    ):
         yield image
 
 
@@ -118,29 +126,25 @@ class StillSource(Source):
         """
         self.damage = []
         try:
-            with _opened(self.path) as image:
-                deep = _has_deep_colour(image)
-                self._load(image)
-                pixels = _deep_colour(self.path) if deep and not self.damage else None
-                if indices and _is_labelled(image):
-                    pixels = (np.asarray(image) > 0).astype(np.uint8)
-                if pixels is None:
-                    pixels = self._array(image)
+            try:
+                pixels = self._decode(indices, partial=False)
+            except MALFORMED:
+                pixels = self._decode(indices, partial=True)
+                self.damage = ["the image is cut short or damaged, and part of it is missing"]
         except MALFORMED:
             raise InputError(f"{self.path} is too damaged to read") from None
         return pixels if self.info.codec == "tiff" else self._orientation.apply(pixels)
 
-    def _load(self, image: ImageFile.ImageFile) -> None:
-        try:
-            image.load()
-        except MALFORMED:
-            if image.format in ("WEBP", "AVIF"):  # these decode all or nothing
-                raise
-            image.tile = []  # keep the rows that were decoded
-            if Image.Image.getbbox(image._new(image.im), alpha_only=False) is None:
-                raise
-            image.load = lambda: Image.Image.load(image)  # type: ignore[method-assign]
-            self.damage = ["the image is cut short or damaged, and part of it is missing"]
+    def _decode(self, indices: bool, partial: bool) -> Plane:
+        with _opened(self.path, partial) as image:
+            if not partial and _has_deep_colour(image):
+                return _deep_colour(self.path)
+            if indices and _is_labelled(image):
+                return (np.asarray(image) > 0).astype(np.uint8)
+            pixels = self._array(image)
+        if partial and pixels.min() == pixels.max():
+            raise ValueError("not one row was decoded")
+        return pixels
 
     def _array(self, image: Image.Image) -> Plane:
         if image.mode == "F":
@@ -185,8 +189,10 @@ def _has_deep_colour(image: ImageFile.ImageFile) -> bool:
     return image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile[:1])
 
 
-def _deep_colour(path: Path) -> Plane | None:
+def _deep_colour(path: Path) -> Plane:
+    with _opened(path) as image:
+        image.load()  # raises on damage, of which OpenCV would only print
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None or pixels.ndim != 3 or pixels.dtype != np.uint16:
-        return None
+    if pixels is None or pixels.ndim != 3:
+        raise ValueError("not 16-bit colour after all")
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)

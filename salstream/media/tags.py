@@ -21,7 +21,8 @@ _MILLISECOND = Fraction(1, 1000)
 
 def kept_tags(tags: Mapping[str, str], keep_location: bool) -> dict[str, str]:
     return {
-        key: value
+        # A time that a file stores twice is reported twice, and no muxer would parse that.
+        key: value.partition(";")[0] if key == "creation_time" else value
         for key, value in tags.items()
         if not _STALE_KEY.fullmatch(key)
         and (keep_location or not (_LOCATION_KEY.search(key) or _LOCATION_VALUE.search(value)))

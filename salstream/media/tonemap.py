@@ -28,7 +28,9 @@ def tone_map(frame: VideoFrame, colour: Colour, layout: str, size: tuple[int, in
     coded = Colour(matrix, False, colour.primaries, colour.transfer)
     deep = convert(frame, colour, f"{layout}10le", coded, size)
     out = VideoFrame(*size, layout)
-    _tone_map(padded_planes(deep), padded_planes(out), *size, int(layout == "yuv420p"), *_tables(coded))
+    _tone_map(
+        padded_planes(deep), padded_planes(out), *size, int(layout == "yuv420p"), *_tables(coded)
+    )
     return out
 
 

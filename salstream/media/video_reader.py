@@ -48,7 +48,12 @@ class VideoSource(Source):
             self.time_base = tick / self._ticks_per_tick
             first = next(Decoding(container, stream, self.origin_s, threads=1).frames(), None)
             if first is None:
-                raise InputError(f"{path} has no video frame that can be decoded")
+                raise demux.unreadable(path)
+            self._zero = round(self.origin_s / self.time_base)
+            if demux.family(container) == "avi":
+                # AVI stores no display times, and FFmpeg's guesses run late by the decoder's delay.
+                late = (first.best_effort_timestamp or 0) - (stream.start_time or 0)
+                self._zero += late * self._ticks_per_tick if first.key_frame and late <= 3 else 0
             self._check_size(first.width, first.height)
             self.side_data = {kind.name: bytes(data) for kind, data in first.side_data.items()}
             self._describe(container, stream, first)
@@ -130,9 +135,7 @@ class VideoSource(Source):
 
     def _ticks(self, frame: av.VideoFrame) -> int | None:
         pts = frame.best_effort_timestamp
-        if pts is None:
-            return None
-        return pts * self._ticks_per_tick - round(self.origin_s / self.time_base)
+        return None if pts is None else pts * self._ticks_per_tick - self._zero
 
     def _in_span(
         self, frames: Iterable[Stamped], step: int
