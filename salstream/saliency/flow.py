@@ -1,6 +1,7 @@
 """Optical flow at half the analysed size, to carry maps from one frame to the next."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -23,6 +24,11 @@ class Flow:
             vectors = cv2.resize(vectors * (len(image) / len(vectors)), size_of(image))
         how = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
         return cv2.remap(image, vectors, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+    @cached_property
+    def error(self) -> np.ndarray:
+        """(h, w) uint8: the change in grey that the vectors leave unexplained."""
+        return cv2.absdiff(self.carry(self.before), self.after)
 
 
 class FlowEstimator:

@@ -10,6 +10,7 @@ from salstream.saliency.gwb.weights import SimilarityWeights
 from salstream.saliency.scaling import Size
 from salstream.saliency.seeds import Cue
 from salstream.saliency.seeds.boundary import BoundaryCue
+from salstream.saliency.seeds.motion import MotionCue
 from salstream.saliency.shot import Shot
 from salstream.saliency.superpixels import Grid, Superpixels
 from salstream.settings.detection import Detection
@@ -39,7 +40,10 @@ class Recipe:
             cue = partial(LearnedCue, load_network(settings.model), pixels)
             flow = partial(FlowEstimator, fine=False)
             return cls(still, cue, gwb, 1000 if still else 400, 12, 60, flow)
-        return cls(still, BoundaryCue, gwb, cell=18 if still else 12)
+        cell = 18 if still else 12
+        if settings.seeds == "motion":
+            return cls(still, MotionCue, gwb, cell=cell, new_flow=partial(FlowEstimator, fine=True))
+        return cls(still, BoundaryCue, gwb, cell=cell)
 
     def grid(self, size: Size) -> Grid:
         return Grid.fitting(size, self.regions, self.cell)

@@ -1,5 +1,6 @@
 """Steadies the map over time without trailing behind a moving subject."""
 
+import cv2
 import numpy as np
 from numpy import float32 as f32
 
@@ -22,36 +23,21 @@ class Steadier:
         """`saliency` is (H, W) float32 and `grey` (H, W) uint8. Neither is changed."""
         assert saliency.shape == grey.shape
         if self._past is not None:
-            past, past_grey = self._past, self._grey
-            if flow is not None:
-                past, past_grey = flow.carry(past), flow.carry(past_grey)
+            if flow is None:
+                past, change = self._past, cv2.absdiff(grey, self._grey)
+            else:
+                past, change = flow.carry(self._past), cv2.resize(flow.error, grey.shape[::-1])
             out = np.empty_like(saliency)
-            _blend(
-                saliency.ravel(),
-                past.ravel(),
-                grey.ravel(),
-                past_grey.ravel(),
-                out.ravel(),
-                f32(KEEP),
-                f32(TOLERANCE),
-            )
+            _blend(saliency.ravel(), past.ravel(), change.ravel(), out.ravel(), f32(KEEP), f32(TOLERANCE))
             saliency = out
         self._past, self._grey = saliency, grey
         return saliency
 
 
 @kernel
-def _blend(
-    new: np.ndarray,
-    past: np.ndarray,
-    grey: np.ndarray,
-    past_grey: np.ndarray,
-    out: np.ndarray,
-    KEEP,
-    TOLERANCE,
-) -> None:
+def _blend(new: np.ndarray, past: np.ndarray, change: np.ndarray, out: np.ndarray, KEEP, TOLERANCE) -> None:
     for i in range(out.size):
-        change = (f32(grey[i]) - f32(past_grey[i])) * f32(1 / TOLERANCE)
-        keep = f32(KEEP) * max(f32(0), f32(1) - change * change)
+        doubt = f32(change[i]) * f32(1 / TOLERANCE)
+        keep = f32(KEEP) * max(f32(0), f32(1) - doubt * doubt)
         value = new[i] + keep * (past[i] - new[i])
         out[i] = min(value, f32(1)) if value > f32(_FLOOR) else f32(0)

@@ -1,13 +1,18 @@
 """Turn centred photos into what a camera sees: any frame shape, small subjects, empty scenes."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from data import Pair
+from motion import STRIDE, fake_motion
 
-PORTRAIT_SHARE = 0.14
+PORTRAIT_SHARE = 0.17
 EMPTY_SHARE = 0.05
-PASTE_SHARE = 0.12
+PASTE_SHARE = 0.08
 WIDE_SHARE = 0.24
+MOTION_SHARE = 0.5
+RIVAL_SHARE = 0.4  # of objects with motion: a second object stands still, and is background
 MIN_MARGIN = 12  # a narrower strip mirrors into stripes
 TEACHER_STRIDE = 16
 
@@ -29,12 +34,20 @@ def _clutter(rgb: np.ndarray) -> float:
     return float(np.abs(cv2.Laplacian(coarse, cv2.CV_32F)).mean()) * min(rgb.shape[:2])
 
 
-class Sampler:
-    """Draws augmented (rgb, mask, where) samples.
-
-    `where` holds, for each cell of a stride-16 grid, its place in the source photo in [-1, 1], so
-    that the teacher's features can follow the geometry. It is 9 where there is no single source.
+class Sample(NamedTuple):
+    """`where` holds, for each cell of a stride-16 grid, its place in [-1, 1] in the photo `index`,
+    so that the teacher's features can follow the geometry. It is 9 where it has no such place.
     """
+
+    rgb: np.ndarray
+    mask: np.ndarray
+    motion: np.ndarray
+    where: np.ndarray
+    index: int
+
+
+class Sampler:
+    """Draws augmented samples. Without `video` they are only cropped, flipped and recoloured."""
 
     def __init__(self, pairs: list[Pair], seed: int, *, video: bool = True) -> None:
         self.rng = np.random.default_rng(seed)
@@ -48,7 +61,7 @@ class Sampler:
         strips = sorted((strip for p in pairs for strip in self._strips(p)), key=_clutter)
         self.scenery = strips[len(strips) * 3 // 5 :]
 
-    def draw(self, width: int, height: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    def draw(self, width: int, height: int) -> Sample:
         rng = self.rng
         pool = self.people if rng.random() < PORTRAIT_SHARE else self.objects
         pair = pool[rng.integers(len(pool))]
@@ -58,7 +71,8 @@ class Sampler:
         if kind < EMPTY_SHARE:
             rgb, mask = self._empty(width, height), np.zeros((height, width), np.uint8)
         elif kind < EMPTY_SHARE + paste_share:
-            rgb, mask = self._pasted(pair, width, height)
+            rgb = self._empty(width, height)
+            mask = self._paste(pair, rgb, 0.8)
         else:
             wide = kind < EMPTY_SHARE + paste_share + WIDE_SHARE
             xs, ys = (self._wide_view if wide else self._close_view)(pair, width, height)
@@ -66,9 +80,21 @@ class Sampler:
             half = TEACHER_STRIDE // 2
             where[..., 0] = xs[half::TEACHER_STRIDE] / pair.mask.shape[1] * 2 - 1
             where[..., 1] = ys[half::TEACHER_STRIDE, None] / pair.mask.shape[0] * 2 - 1
+        moves = self.video and rng.random() < MOTION_SHARE
+        rival = moves and pool is self.objects and kind >= EMPTY_SHARE and rng.random() < RIVAL_SHARE
+        if rival:
+            # Either of the two may be the one that moves, so that pasting gives nothing away.
+            pasted = self._paste(pool[rng.integers(len(pool))], rgb, 0.65)
+            hidden = cv2.resize(pasted, where.shape[1::-1], interpolation=cv2.INTER_AREA) > 16
+            where[hidden] = 9
+            behind = cv2.subtract(mask, pasted)
+            mask = pasted if rng.random() < 0.5 or behind.mean() < 0.4 * mask.mean() else behind
         if rng.random() < 0.5:
             rgb, mask, where = cv2.flip(rgb, 1), cv2.flip(mask, 1), where[:, ::-1]
-        return self._degrade(rgb), mask, where, pair.index
+        motion = np.zeros((height // STRIDE, width // STRIDE), np.float32)
+        if moves:
+            motion = fake_motion(rng, rgb, mask, reliable=rival)
+        return Sample(self._degrade(rgb), mask, motion, where, pair.index)
 
     def _strips(self, pair: Pair) -> list[np.ndarray]:
         """The parts of a photo beside, above and below its subject."""
@@ -121,16 +147,16 @@ class Sampler:
         )
         return self._remap(strip, xs, ys)
 
-    def _pasted(self, pair: Pair, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-        """The subject in other scenery. One cut off at the bottom stays on the bottom edge."""
-        rng = self.rng
+    def _paste(self, pair: Pair, rgb: np.ndarray, largest: float) -> np.ndarray:
+        """Draw the subject on `rgb` and give its mask. One cut off below stays on the bottom edge."""
+        rng, (height, width) = self.rng, rgb.shape[:2]
         (left, right), (top, bottom) = self.spans[pair.index]
-        fill = rng.uniform(0.55, 1.0) if pair.source == "portraits" else rng.uniform(0.2, 0.8)
+        fill = rng.uniform(0.55, 1.0) if pair.source == "portraits" else rng.uniform(0.2, largest)
         scale = fill * min(width / (right - left), height / (bottom - top))
         w, h = max(2, int((right - left) * scale)), max(2, int((bottom - top) * scale))
         x = rng.integers(width - w + 1)
         y = height - h if bottom >= pair.mask.shape[0] - 2 else rng.integers(height - h + 1)
-        rgb, mask = self._empty(width, height), np.zeros((height, width), np.uint8)
+        mask = np.zeros((height, width), np.uint8)
         cut, alpha = (
             cv2.resize(image[top:bottom, left:right], (w, h), interpolation=cv2.INTER_AREA)
             for image in (pair.rgb, pair.mask)
@@ -138,7 +164,7 @@ class Sampler:
         weight = alpha / np.float32(255)
         spot = np.s_[y : y + h, x : x + w]
         rgb[spot], mask[spot] = cv2.blendLinear(cut, rgb[spot], weight, 1 - weight), alpha
-        return rgb, mask
+        return mask
 
     def _degrade(self, rgb: np.ndarray) -> np.ndarray:
         """Colour casts, grey footage, dim light, blur, noise and compression."""

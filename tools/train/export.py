@@ -33,11 +33,12 @@ def main() -> None:
     model = SeedNet(pretrained=False)
     model.load_state_dict(torch.load(args.weights))
     model.eval()
-    buffer = io.BytesIO()
+    buffer, quarter = io.BytesIO(), {2: "rows", 3: "columns"}
     torch.onnx.export(
-        model, torch.zeros(1, 3, 128, 224), buffer, dynamo=False, opset_version=17,
-        input_names=["rgb"], output_names=["logits"],
-        dynamic_axes={"rgb": {2: "height", 3: "width"}, "logits": {2: "rows", 3: "columns"}},
+        model, (torch.zeros(1, 3, 128, 224), torch.zeros(1, 1, 32, 56)), buffer,
+        dynamo=False, opset_version=17,
+        input_names=["rgb", "motion"], output_names=["logits"],
+        dynamic_axes={"rgb": {2: "height", 3: "width"}, "motion": quarter, "logits": quarter},
     )  # fmt: skip
     exported = onnx.load_from_string(buffer.getvalue())
     halve_weights(exported.graph)

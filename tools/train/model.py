@@ -58,7 +58,9 @@ class Up(nn.Module):
 
 
 class SeedNet(nn.Module):
-    """(N, 3, H, W) normalised RGB, sides multiples of 32, to logits at stride 4.
+    """(N, 3, H, W) normalised RGB, sides multiples of 32, and motion to logits, both at stride 4.
+
+    Motion evidence, in [0, 1], is added to the features at three depths. All zero means none.
 
     In training it also returns logits at stride 16 and its guess at the teacher's features.
     """
@@ -73,6 +75,12 @@ class SeedNet(nn.Module):
         self.ups = nn.ModuleList(map(Up, WIDTHS, skips[::-1], WIDTHS[1:]))
         self.head = nn.Conv2d(WIDTHS[-1], 1, 1)
         self.side = nn.Conv2d(WIDTHS[1], 1 + TEACHER_CHANNELS, 1)
+        self.motion = nn.ModuleList(
+            nn.Conv2d(1, width, step, step, bias=False)
+            for width, step in ((skips[1], 2), (skips[2], 4), (WIDTHS[0], 8))
+        )
+        for conv in self.motion:
+            nn.init.zeros_(conv.weight)
         # The first layers find edges and colours, which ImageNet taught well, and cost the most:
         # they stay as they are.
         net = self.backbone.eval()
@@ -82,9 +90,12 @@ class SeedNet(nn.Module):
             setattr(owner, name, fused)
             owner.bn1 = nn.ReLU(True)
 
-    def forward(self, rgb: torch.Tensor) -> torch.Tensor | tuple[torch.Tensor, ...]:
-        *skips, x = self.backbone(rgb)
-        x, levels = self.top(x), []
+    def forward(self, rgb: torch.Tensor, motion: torch.Tensor) -> torch.Tensor | tuple[torch.Tensor, ...]:
+        net, (narrow, context) = self.backbone, self.top
+        skips = [net.blocks[0](net.bn1(net.conv_stem(rgb)))]
+        for stage, embed in zip(net.blocks[1:3], self.motion, strict=False):
+            skips.append(stage(skips[-1]) + embed(motion))
+        x, levels = context(narrow(net.blocks[3:](skips[-1])) + self.motion[2](motion)), []
         for up, skip in zip(self.ups, skips[::-1], strict=True):
             x = up(x, skip)
             levels.append(x)

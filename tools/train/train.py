@@ -1,6 +1,6 @@
 """Train the seed network on one CPU core.
 
-    python tools/train/train.py DATA RUN --steps 50000 --teacher teacher.npy
+    python tools/train/train.py DATA RUN --steps 44000 --teacher teacher.npy
 
 `RUN/last.pt` is a checkpoint that a second call resumes from; `RUN/best.pt` holds the averaged
 weights with the lowest error on the held-out pairs, for `export.py`.
@@ -22,11 +22,11 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 BATCH = 16
-SHAPES = ((224, 128), (224, 128), (256, 160), (160, 160), (192, 192), (224, 224), (128, 224))
-PEAK_RATES = (6e-4, 2e-3)  # backbone, decoder
+SHAPES = ((224, 128), (256, 160), (256, 160), (192, 192), (192, 192), (224, 224), (128, 224))
+PEAK_RATES = (4e-4, 1.5e-3)  # backbone, decoder
 AVERAGE_EVERY = 8
 
-Sample = tuple[np.ndarray, np.ndarray]
+Case = tuple[np.ndarray, np.ndarray, np.ndarray]  # rgb, mask, motion
 
 
 def mask_loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
@@ -50,9 +50,9 @@ def teacher_loss(guess: torch.Tensor, features: np.ndarray, where: np.ndarray) -
 
 def batch_loss(model: SeedNet, sampler: Sampler, teacher: np.ndarray | None) -> torch.Tensor:
     shape = SHAPES[sampler.rng.integers(len(SHAPES))]
-    images, masks, where, rows = zip(*(sampler.draw(*shape) for _ in range(BATCH)), strict=True)
+    images, masks, motion, where, rows = zip(*(sampler.draw(*shape) for _ in range(BATCH)), strict=True)
     with torch.autocast("cpu", torch.bfloat16):
-        fine, coarse, guess = model(as_input(images))
+        fine, coarse, guess = model(as_input(images), torch.from_numpy(np.stack(motion))[:, None])
     truth = torch.from_numpy(np.stack(masks))[:, None] / 255
     fine = functional.interpolate(fine.float(), scale_factor=2.0, mode="bilinear")
     loss = mask_loss(fine, truth) + 0.4 * mask_loss(coarse.float(), truth)
@@ -61,25 +61,25 @@ def batch_loss(model: SeedNet, sampler: Sampler, teacher: np.ndarray | None) -> 
     return loss
 
 
-def validation_sets(pairs: list[Pair]) -> dict[str, list[Sample]]:
+def validation_sets(pairs: list[Pair]) -> dict[str, list[Case]]:
     """The held-out photos as they are, and once more as wide video-like frames."""
-    sets: dict[str, list[Sample]] = {"duts": [], "portraits": []}
+    sets: dict[str, list[Case]] = {"duts": [], "portraits": []}
     for pair in pairs:
         rgb = cv2.resize(pair.rgb, (224, 224), interpolation=cv2.INTER_AREA)
-        sets[pair.source].append((rgb, pair.mask))
+        sets[pair.source].append((rgb, pair.mask, np.zeros((56, 56), np.float32)))
     sampler = Sampler(pairs, seed=1)
-    sets["video"] = [sampler.draw(224, 128)[:2] for _ in range(400)]
+    sets["video"] = [sampler.draw(224, 128)[:3] for _ in range(400)]
     return sets
 
 
 @torch.inference_mode()
-def score(model: torch.nn.Module, samples: list[Sample]) -> tuple[float, float]:
+def score(model: torch.nn.Module, samples: list[Case]) -> tuple[float, float]:
     """MAE, and F (β² = 0.3) at one half over the samples that have a subject."""
     errors, fs = [], []
     for start in range(0, len(samples), BATCH):
-        images, masks = zip(*samples[start : start + BATCH], strict=True)
+        images, masks, motion = zip(*samples[start : start + BATCH], strict=True)
         with torch.autocast("cpu", torch.bfloat16):
-            batch = model(as_input(images)).float().numpy()
+            batch = model(as_input(images), torch.from_numpy(np.stack(motion))[:, None]).float().numpy()
         for logits, mask in zip(batch, masks, strict=True):
             guess = torch.from_numpy(cv2.resize(logits[0], mask.shape[::-1])).sigmoid().numpy()
             truth, found = mask > 127, guess > 0.5
@@ -93,7 +93,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--steps", type=int, default=50_000)
+    parser.add_argument("--steps", type=int, default=44_000)
     parser.add_argument("--check-every", type=int, default=2000)
     parser.add_argument("--teacher", type=Path, help="features from teacher.py")
     parser.add_argument("--photos-only", action="store_true", help="no augmentation towards video")

@@ -52,7 +52,7 @@ class BoundaryCue:
         edges = graph.starts, graph.targets, affinity.transitions
         spread(*edges, everywhere, border, reach, spare, DIFFUSION_STEPS)  # eq. 3
         reach[graph.starts[1:] == graph.starts[:-1]] = 1  # a region without pixels is not salient
-        return _stretch(unlike), _stretch(reach)
+        return stretch(unlike), stretch(reach)
 
     def look(self, rgb: np.ndarray, flow: Flow | None, out: np.ndarray) -> None:
         """This cue works on regions alone."""
@@ -60,10 +60,10 @@ class BoundaryCue:
     def seeds(self, regions: Regions, affinity: Affinity) -> Seeds:
         border = affinity.graph.sides > 0
         unlike, reach = self.coarse_maps(affinity, border)
-        return Seeds(_stretch(unlike / (reach + f32(ALPHA))) > GAMMA, border)  # eq. 5
+        return Seeds(stretch(unlike / (reach + f32(ALPHA))) > GAMMA, border)  # eq. 5
 
 
-def _stretch(values: np.ndarray) -> np.ndarray:
+def stretch(values: np.ndarray) -> np.ndarray:
     values = values - values.min()
     return values / max(values.max(), f32(1e-6))
 
