@@ -1,12 +1,13 @@
-"""The `salstream` program. Each command has a file of its own and a line here."""
+"""The `salstream` program. Each command has a file named after it."""
 
 import os
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from salstream import __version__
-from salstream.cli import annotate
 from salstream.cli.exits import errors_as_exit_codes, handle_interrupts
 
 app = typer.Typer(
@@ -15,7 +16,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(epilog=annotate.EXAMPLES)(annotate.annotate)
+for name in ("webcam", "annotate", "crop", "compress", "evaluate", "fit_similarity", "doctor"):
+    if find_spec(f"salstream.cli.{name}"):
+        module = import_module(f"salstream.cli.{name}")
+        app.command(epilog=module.EXAMPLES)(getattr(module, name))
 
 
 def _show_version(asked: bool) -> None:
