@@ -109,7 +109,7 @@ def main() -> int:
     if not files:
         parser.error("there are no videos or images among the inputs")
     if not options.media_only:
-        import salstream.pipeline.annotate  # noqa: F401  # once, and not in every case
+        import salstream.pipeline.annotation  # noqa: F401  # once, and not in every case
 
     tally: Counter[str] = Counter()
     for case in range(options.cases):

@@ -1,7 +1,11 @@
 """What a picture's numbers mean, and conversion between pixel formats."""
 
+import threading
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
+import cv2
 import numpy as np
 from av import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
@@ -79,14 +83,37 @@ class Colour:
         unit = np.eye(3)
         return np.array([luma, (unit[2] - luma) / (2 - 2 * blue), (unit[0] - luma) / (2 - 2 * red)])
 
+    def rgb(self, planes: Sequence[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+        """(H, W, 3) RGB from 8-bit Y, U and V planes of one size."""
+        return np.asarray(cv2.transform(cv2.merge(planes), self._yuv_to_rgb), np.uint8)
+
+    @cached_property
+    def _yuv_to_rgb(self) -> NDArray[np.float64]:
+        scale, zero = self._levels
+        matrix = np.linalg.inv(self.rgb_to_yuv()) * 255 / scale
+        return np.column_stack([matrix, -matrix @ zero])
+
+    @property
+    def _levels(self) -> tuple[tuple[int, int, int], tuple[int, int, int]]:
+        """The span and the zero of 8-bit Y, U and V."""
+        if self.full_range:
+            return (255, 255, 255), (0, 128, 128)
+        return (219, 224, 224), (16, 128, 128)
+
     def yuv(self, rgb: ArrayLike) -> NDArray[np.uint8]:
         """The 8-bit Y, U and V that show RGB colours (..., 3) given from 0 to 255."""
-        scale, black = ((255, 255, 255), 0) if self.full_range else ((219, 224, 224), 16)
-        values = np.asarray(rgb) / 255 @ self.rgb_to_yuv().T * scale + (black, 128, 128)
+        scale, zero = self._levels
+        values = np.asarray(rgb) / 255 @ self.rgb_to_yuv().T * scale + zero
         return np.clip(np.rint(values), 0, 255).astype(np.uint8)
 
 
 FULL_RGB = Colour(RGB, True, BT709, SRGB)
+
+
+@lru_cache(maxsize=16)
+def _reformatter(thread: int, job: Hashable) -> VideoReformatter:
+    """Setting one up can cost as much as using it, and it serves one thread at a time."""
+    return VideoReformatter()
 
 
 def convert(
@@ -104,7 +131,8 @@ def convert(
         colour.matrix, colour.full_range,
     ):  # fmt: skip
         return frame
-    return VideoReformatter().reformat(
+    job = frame.format.name, frame.width, frame.height, colour, layout, to, size, interpolation
+    return _reformatter(threading.get_ident(), job).reformat(
         frame,
         width,
         height,

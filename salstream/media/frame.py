@@ -5,17 +5,15 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
-import cv2
 import numpy as np
 from av import VideoFrame
-from av.video.reformatter import Interpolation
 from numpy.typing import NDArray
 
-from salstream.media.colour import BT601, FULL_RGB, PRECISE, RGB, Colour, convert
+from salstream.media.colour import BT601, FULL_RGB, RGB, Colour, convert
 from salstream.media.picture import Picture, Stamp, as_yuv, square_size
 from salstream.media.planes import UPRIGHT, Orientation, Plane, depth_bits, planes_of
+from salstream.media.rgb import resized, to_rgb
 
-_SHRINK = Interpolation.AREA | Interpolation.FULL_CHR_H_INT
 _BEHIND_ALPHA = 128  # a grey that both black and white artwork stand out from
 
 
@@ -70,28 +68,18 @@ class Frame:
     def small_rgb(self, width: int, height: int) -> NDArray[np.uint8]:
         """An upright SDR copy, (height, width, 3), averaged down. Transparency shows as grey."""
         size = self.orientation.size(width, height)
-        rgb = self._rgb(size, _SHRINK)
+        rgb = self.orientation.apply(to_rgb(self.av, self.colour, size))
         if self.alpha is None:
             return rgb
-        alpha = self.orientation.apply(cv2.resize(self.alpha, size, interpolation=cv2.INTER_AREA))
+        alpha = self.orientation.apply(resized(self.alpha, size))
         opacity = alpha[..., None] * np.float32(1 / np.iinfo(alpha.dtype).max)
         return ((rgb - np.float32(_BEHIND_ALPHA)) * opacity + _BEHIND_ALPHA + 0.5).astype(np.uint8)
 
     @cached_property
     def rgb(self) -> NDArray[np.uint8]:
         """The whole picture at `size`: (H, W, 3), upright, SDR, without alpha."""
-        return self._rgb(self.orientation.size(*self.size), PRECISE)
-
-    def _rgb(self, size: tuple[int, int], interpolation: Interpolation) -> NDArray[np.uint8]:
-        av, colour = self.av, self.colour
-        if colour.hdr:
-            from salstream.media.tonemap import SDR, tone_map  # numba is slow to import
-
-            layout = "yuv444p" if size[0] < av.width else "yuv420p"
-            av, colour = tone_map(av, colour, layout, size), SDR
-        packed = convert(av, colour, "rgb24", FULL_RGB, size, interpolation)
-        rgb = self.orientation.apply(packed.to_ndarray())
-        return rgb.copy() if packed is self.av else np.ascontiguousarray(rgb)
+        size = self.orientation.size(*self.size)
+        return self.orientation.apply(to_rgb(self.av, self.colour, size))
 
     def canvas(self) -> Picture:
         """Writable, upright, 8-bit SDR Y, U and V planes to draw on, new at each call.

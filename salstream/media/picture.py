@@ -9,8 +9,9 @@ import numpy as np
 from av import VideoFrame
 from numpy.typing import NDArray
 
-from salstream.media.colour import BT709, FULL_RGB, RGB, Colour, convert
+from salstream.media.colour import BT709, RGB, Colour, convert
 from salstream.media.planes import UPRIGHT, Plane, depth_bits, planes_of
+from salstream.media.rgb import to_rgb
 
 
 @dataclass(frozen=True)
@@ -139,9 +140,7 @@ class Picture:
 
     def rgb(self) -> NDArray[np.uint8]:
         """(height, width, 3) SDR in square pixels, without alpha."""
-        sdr = self.sdr()
-        packed = convert(sdr.av, sdr.colour, "rgb24", FULL_RGB, self.display_size)
-        return np.ascontiguousarray(packed.to_ndarray(), np.uint8)
+        return to_rgb(self.av, self.colour, self.display_size)
 
 
 def square_size(width: int, height: int, pixel_aspect: Fraction) -> tuple[int, int]:

@@ -173,7 +173,10 @@ def _pixels(picture: Picture, deep: bool) -> Plane:
     deep = deep and picture.depth_bits == 16
     if len(picture.planes) == 1 and picture.alpha is None and picture.colour.full_range:
         return picture.converted("gray16le" if deep else "gray").planes[0]
-    rgb = convert(picture.av, picture.colour, "rgb48le" if deep else "rgb24", FULL_RGB).to_ndarray()
+    if deep:
+        rgb = convert(picture.av, picture.colour, "rgb48le", FULL_RGB).to_ndarray()
+    else:
+        rgb = picture.rgb()
     if picture.alpha is None:
         return rgb
     alpha = picture.alpha

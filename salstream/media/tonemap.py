@@ -4,10 +4,11 @@ from functools import cache
 
 import numpy as np
 from av import VideoFrame
+from av.video.reformatter import Interpolation
 from numpy.typing import NDArray
 
 from salstream.jit import kernel
-from salstream.media.colour import BT709, BT2020, HLG, RGB, Colour, convert
+from salstream.media.colour import BT709, BT2020, HLG, PRECISE, RGB, Colour, convert
 from salstream.media.planes import Plane, padded_planes
 
 SDR = Colour()
@@ -15,6 +16,8 @@ WHITE_NITS = 203
 HLG_PEAK_NITS = 1000
 KNEE = 0.5  # light up to this share of reference white is left alone; the rest rolls off
 _STEPS = 4095
+_ZERO, _HALF, _ONE, _KNEE, _SCALE = map(np.float32, (0, 0.5, 1, KNEE, _STEPS))
+_RED, _GREEN, _BLUE = map(np.float32, (0.2627, 0.678, 0.0593))
 
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
@@ -22,15 +25,22 @@ _BT2020_TO_BT709 = np.array(
 Table = NDArray[np.float32]
 
 
-def tone_map(frame: VideoFrame, colour: Colour, layout: str, size: tuple[int, int]) -> VideoFrame:
+def tone_map(
+    frame: VideoFrame,
+    colour: Colour,
+    layout: str,
+    size: tuple[int, int],
+    interpolation: Interpolation = PRECISE,
+) -> VideoFrame:
     """An HDR frame at `size` as `SDR`, in the layout yuv420p or yuv444p."""
     matrix = BT2020 if colour.matrix == RGB else colour.matrix
     coded = Colour(matrix, False, colour.primaries, colour.transfer)
-    deep = convert(frame, colour, f"{layout}10le", coded, size)
+    deep = convert(frame, colour, f"{layout}10le", coded, size, interpolation)
     out = VideoFrame(*size, layout)
-    _tone_map(
-        padded_planes(deep), padded_planes(out), *size, int(layout == "yuv420p"), *_tables(coded)
-    )
+    shift, columns = int(layout == "yuv420p"), out.planes[1].width
+    work, index = np.empty((5, columns), np.float32), np.empty(columns, np.uint16)
+    # Planes with their padding are contiguous at any width, so one compilation serves them all.
+    _tone_map(padded_planes(deep), padded_planes(out), *size, shift, _tables(coded), work, index)
     return out
 
 
@@ -52,7 +62,7 @@ def _tables(colour: Colour) -> tuple[Table, ...]:
     over = np.maximum(level - KNEE, 0)
     grey = 219 * (level - over + over * (1 - KNEE) / (over + 1 - KNEE)) ** (1 / 2.4)
 
-    to_rgb = np.linalg.inv(colour.rgb_to_yuv()) / (876, 896, 896) * _STEPS
+    to_rgb = np.linalg.inv(colour.rgb_to_yuv()) / (876, 896, 896)
     gamut = np.eye(3) if colour.primaries == BT709 else _BT2020_TO_BT709
     to_yuv = SDR.rgb_to_yuv() * [[219], [224], [224]]
     return tuple(
@@ -61,18 +71,40 @@ def _tables(colour: Colour) -> tuple[Table, ...]:
     )
 
 
-@kernel
-def _times(m: Table, a: float, b: float, c: float) -> tuple[float, float, float]:
-    return (
-        m[0, 0] * a + m[0, 1] * b + m[0, 2] * c,
-        m[1, 0] * a + m[1, 1] * b + m[1, 2] * c,
-        m[2, 0] * a + m[2, 1] * b + m[2, 2] * c,
-    )
+# The kernel works a row at a time, in short loops over float32, which LLVM turns into vector code.
 
 
 @kernel
-def _look_up(table: Table, position: float) -> float:
-    return table[np.uint32(min(max(position, 0.0), _STEPS) + 0.5)]
+def _multiply(matrix: Table, a: Table, b: Table, c: Table) -> None:
+    m0, m1, m2 = matrix[0, 0], matrix[0, 1], matrix[0, 2]
+    m3, m4, m5 = matrix[1, 0], matrix[1, 1], matrix[1, 2]
+    m6, m7, m8 = matrix[2, 0], matrix[2, 1], matrix[2, 2]
+    for i in range(a.size):
+        x, y, z = a[i], b[i], c[i]
+        a[i] = m0 * x + m1 * y + m2 * z
+        b[i] = m3 * x + m4 * y + m5 * z
+        c[i] = m6 * x + m7 * y + m8 * z
+
+
+@kernel
+def _look_up(table: Table, values: Table, index: NDArray[np.uint16]) -> None:
+    """Replace values in [0, 1]."""
+    for i in range(values.size):
+        index[i] = np.int32(min(max(values[i], _ZERO), _ONE) * _SCALE + _HALF)
+    for i in range(values.size):
+        values[i] = table[index[i]]
+
+
+@kernel
+def _roll_off(r: Table, g: Table, b: Table, gain: Table) -> None:
+    """To the root of display light. One factor serves all three, which keeps the hue."""
+    for i in range(r.size):
+        peak = max(max(max(r[i], g[i]), b[i]) * gain[i], _KNEE)
+        rest = _ONE - _KNEE
+        factor = gain[i] * (_ONE - rest * rest / (peak - _KNEE + rest)) / peak
+        r[i] = np.sqrt(max(r[i] * factor, _ZERO))
+        g[i] = np.sqrt(max(g[i] * factor, _ZERO))
+        b[i] = np.sqrt(max(b[i] * factor, _ZERO))
 
 
 @kernel
@@ -82,41 +114,43 @@ def _tone_map(
     width: int,
     height: int,
     shift: int,
-    to_rgb: Table,
-    light: Table,
-    gain: Table,
-    gamut: Table,
-    encode: Table,
-    to_yuv: Table,
-    grey: Table,
+    tables: tuple[Table, ...],
+    work: Table,
+    index: NDArray[np.uint16],
 ) -> None:
     """Map each chroma sample in full; the lumas that share it keep their detail through `grey`."""
-    luma, out_luma = deep[0], out[0]
+    to_rgb, light, gain, gamut, encode, to_yuv, grey = tables
+    a, b, c, factor, mean = work[0], work[1], work[2], work[3], work[4]
     for row in range((height + shift) >> shift):
         top = row << shift
         bottom = min(top + shift, height - 1)
-        for column in range((width + shift) >> shift):
-            left = column << shift
-            right = min(left + shift, width - 1)
-            y0, y1 = luma[top, left] & 1023, luma[top, right] & 1023
-            y2, y3 = luma[bottom, left] & 1023, luma[bottom, right] & 1023
-            mean = (y0 + y1 + y2 + y3 + 2) >> 2
-            u, v = deep[1][row, column] - 512.0, deep[2][row, column] - 512.0
-            r, g, b = _times(to_rgb, mean - 64.0, u, v)
-            r, g, b = _look_up(light, r), _look_up(light, g), _look_up(light, b)
-            scale = _look_up(gain, np.sqrt(0.2627 * r + 0.678 * g + 0.0593 * b) * _STEPS)
-            r, g, b = _times(gamut, r, g, b)
-            peak = max(r, g, b) * scale
-            if peak > KNEE:  # one factor for all three, which keeps the hue
-                scale *= (KNEE + (peak - KNEE) * (1 - KNEE) / (peak + 1 - 2 * KNEE)) / peak
-            r = _look_up(encode, np.sqrt(max(r * scale, 0.0)) * _STEPS)
-            g = _look_up(encode, np.sqrt(max(g * scale, 0.0)) * _STEPS)
-            b = _look_up(encode, np.sqrt(max(b * scale, 0.0)) * _STEPS)
-            y, u, v = _times(to_yuv, r, g, b)
-            out[1][row, column] = np.uint8(u + 128.5)
-            out[2][row, column] = np.uint8(v + 128.5)
-            y += 16.5 - grey[mean]
-            out_luma[top, left] = np.uint8(min(max(y + grey[y0], 16.0), 235.0))
-            out_luma[top, right] = np.uint8(min(max(y + grey[y1], 16.0), 235.0))
-            out_luma[bottom, left] = np.uint8(min(max(y + grey[y2], 16.0), 235.0))
-            out_luma[bottom, right] = np.uint8(min(max(y + grey[y3], 16.0), 235.0))
+        upper, lower, u, v = deep[0][top], deep[0][bottom], deep[1][row], deep[2][row]
+        for i in range(a.size):
+            left = np.uint32(i << shift)
+            right = np.uint32(min(left + shift, width - 1))
+            total = np.int32(upper[left] + upper[right] + lower[left] + lower[right])
+            mean[i] = grey[np.uint32((total + 2) >> 2 & 1023)]
+            a[i] = np.float32(total) / np.float32(4) - np.float32(64)
+        for i in range(a.size):
+            b[i], c[i] = np.float32(u[i]) - np.float32(512), np.float32(v[i]) - np.float32(512)
+        _multiply(to_rgb, a, b, c)
+        for channel in (a, b, c):
+            _look_up(light, channel, index)
+        for i in range(a.size):
+            factor[i] = np.sqrt(_RED * a[i] + _GREEN * b[i] + _BLUE * c[i])
+        _look_up(gain, factor, index)
+        _multiply(gamut, a, b, c)
+        _roll_off(a, b, c, factor)
+        for channel in (a, b, c):
+            _look_up(encode, channel, index)
+        _multiply(to_yuv, a, b, c)
+        out_u, out_v = out[1][row], out[2][row]
+        for i in range(a.size):
+            out_u[i] = np.int32(b[i] + np.float32(128.5))
+            out_v[i] = np.int32(c[i] + np.float32(128.5))
+            a[i] += np.float32(16.5) - mean[i]
+        for line in range(top, bottom + 1):
+            source, target = deep[0][line], out[0][line]
+            for i in range(width):
+                luma = np.int32(a[np.uint32(i >> shift)] + grey[np.uint32(source[i] & 1023)])
+                target[i] = min(max(luma, 16), 235)

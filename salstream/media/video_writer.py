@@ -76,7 +76,7 @@ class VideoWriter(Writer):
             picture = picture.sdr()
         if picture.alpha is not None and not encoder.alpha:
             self.note("transparency was not kept: .mov and .webm keep it")
-            picture = picture.flattened(0)
+            picture = picture.flattened(255 if self._is_from_the_web() else 0)
         if encoder.needs_even_size:
             picture = picture.even()
         layout = encoder.layout.replace("yuva", "yuv").replace("pal8", "yuv444p")
@@ -91,6 +91,10 @@ class VideoWriter(Writer):
         picture = picture.converted(layout, colour)
         self._model = picture
         return picture
+
+    def _is_from_the_web(self) -> bool:
+        """Animations are drawn for a white page; footage with alpha is played over black."""
+        return bool(self._source and self._source.info.codec.startswith(("gif", "apng", "webp")))
 
     def write(self, picture: Picture) -> None:
         with self._errors():

@@ -14,7 +14,7 @@ PLACE = "+48.8577+002.2950/"
 @pytest.fixture(scope="module")
 def film(tmp_path_factory):
     path = tmp_path_factory.mktemp("film") / "in.mkv"
-    extras = dict(subtitles=CUES, chapters=CHAPTERS, tags={"title": "Film"})
+    extras = {"subtitles": CUES, "chapters": CHAPTERS, "tags": {"title": "Film"}}
     return make_clip(path, 25, sound=["aac", "flac"], beep_s=0.6, **extras)
 
 

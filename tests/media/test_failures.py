@@ -98,14 +98,14 @@ def test_a_playlist_opens_no_address(tmp_path, name, text):
 
 
 DAMAGEABLE = {
-    "mp4": dict(muxer_options=FAST_START),
-    "fragmented.mp4": dict(muxer_options={"movflags": "frag_keyframe+empty_moov"}),
+    "mp4": {"muxer_options": FAST_START},
+    "fragmented.mp4": {"muxer_options": {"movflags": "frag_keyframe+empty_moov"}},
     "mkv": {},
-    "live.webm": dict(codec="libvpx-vp9", muxer_options={"live": "1"}),
+    "live.webm": {"codec": "libvpx-vp9", "muxer_options": {"live": "1"}},
     "ts": {},
-    "avi": dict(codec="mpeg4"),
+    "avi": {"codec": "mpeg4"},
     "flv": {},
-    "gif": dict(codec="gif", layout="rgb8", full_range=True),
+    "gif": {"codec": "gif", "layout": "rgb8", "full_range": True},
 }
 
 
@@ -122,7 +122,7 @@ def test_a_file_cut_short_gives_what_it_has_and_says_so(tmp_path, suffix):
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
 def test_damage_in_the_middle_is_passed_and_reported(tmp_path, suffix):
-    options = {"mkv": dict(muxer_options={"cluster_time_limit": "100"})}.get(suffix, {})
+    options = {"mkv": {"muxer_options": {"cluster_time_limit": "100"}}}.get(suffix, {})
     path = make_clip(tmp_path / f"in.{suffix}", NOISE, **options)
     data = bytearray(path.read_bytes())
     data[len(data) // 3 : len(data) // 3 + 5000] = bytes(5000)

@@ -108,7 +108,7 @@ def test_profile_and_tags_stay_and_the_place_goes(tmp_path, suffix, keep):
     exif[TAG.Copyright] = "CC0"
     exif[ExifTags.IFD.Exif] = {TAG.DateTimeOriginal: "2024:05:06 07:08:09"}
     exif[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSMapDatum: "SOMEWHERE"}
-    extras = dict(exif=exif, icc_profile=PROFILE, xmp=b"<gps>SOMEWHERE</gps>")
+    extras = {"exif": exif, "icc_profile": PROFILE, "xmp": b"<gps>SOMEWHERE</gps>"}
     Image.fromarray(pattern(0)).save(tmp_path / "in.jpg", **extras)
     transcode(tmp_path / "in.jpg", tmp_path / f"out{suffix}", keep_location=keep)
     with Image.open(tmp_path / f"out{suffix}") as out:

@@ -33,20 +33,20 @@ def test_every_display_matrix_comes_out_upright(tmp_path, turns, mirrored):
 
 
 COLOURS = {
-    "601": dict(matrix=6),
-    "601 untagged": dict(matrix=None),
-    "709": dict(matrix=1),
-    "2020": dict(matrix=9),
-    "709 full": dict(full_range=True),
-    "601 full": dict(matrix=5, full_range=True),
-    "4:2:2": dict(layout="yuv422p"),
-    "4:4:4": dict(layout="yuv444p"),
-    "10 bit": dict(layout="yuv420p10le"),
-    "10 bit 4:2:2 full": dict(layout="yuv422p10le", full_range=True),
-    "4:1:1": dict(codec="ffv1", layout="yuv411p"),
-    "mjpeg": dict(codec="mjpeg", layout="yuvj422p", matrix=5, full_range=True),
-    "rgb": dict(codec="ffv1", layout="bgr0", full_range=True),
-    "planar rgb": dict(codec="ffv1", layout="gbrp10le", full_range=True),
+    "601": {"matrix": 6},
+    "601 untagged": {"matrix": None},
+    "709": {"matrix": 1},
+    "2020": {"matrix": 9},
+    "709 full": {"full_range": True},
+    "601 full": {"matrix": 5, "full_range": True},
+    "4:2:2": {"layout": "yuv422p"},
+    "4:4:4": {"layout": "yuv444p"},
+    "10 bit": {"layout": "yuv420p10le"},
+    "10 bit 4:2:2 full": {"layout": "yuv422p10le", "full_range": True},
+    "4:1:1": {"codec": "ffv1", "layout": "yuv411p"},
+    "mjpeg": {"codec": "mjpeg", "layout": "yuvj422p", "matrix": 5, "full_range": True},
+    "rgb": {"codec": "ffv1", "layout": "bgr0", "full_range": True},
+    "planar rgb": {"codec": "ffv1", "layout": "gbrp10le", "full_range": True},
 }
 
 
@@ -107,7 +107,7 @@ def test_hdr_is_kept_in_ten_bit_hevc_and_tone_mapped_for_overlays(tmp_path, tran
 def test_hdr10_keeps_its_mastering_display_and_light_levels(tmp_path):
     display = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"
     params = {"x265-params": f"log-level=none:master-display={display}:max-cll=900,300"}
-    hdr10 = dict(codec="libx265", layout="yuv420p10le", matrix=9, transfer=16, options=params)
+    hdr10 = {"codec": "libx265", "layout": "yuv420p10le", "matrix": 9, "transfer": 16, "options": params}
     path = make_clip(tmp_path / "in.mp4", 2, display=(90, False), **hdr10)
     transcode(path, tmp_path / "out.mp4")
     before, after = (inspect(each).first.side_data for each in (path, tmp_path / "out.mp4"))

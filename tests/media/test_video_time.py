@@ -16,16 +16,16 @@ from tests.media.jobs import transcode
 
 STEADY = np.arange(25) / 25
 TIMES = {
-    "steady": ("mp4", dict(times=STEADY)),
-    "ntsc": ("mp4", dict(rate=Fraction(30_000, 1001))),
-    "variable": ("mp4", dict(times=np.cumsum([0, *[0.005, 0.04, 0.2] * 8]))),
-    "variable in matroska": ("mkv", dict(times=np.cumsum([0, *[0.01, 0.04, 0.2] * 8]))),
-    "picture starts late": ("mp4", dict(times=STEADY + 0.5)),
-    "sound starts late": ("mp4", dict(sound_start_s=0.3)),
-    "both start late": ("ts", dict(times=STEADY + 9, sound_start_s=8.9, beep_s=9.6)),
-    "wrong header rate": ("mkv", dict(times=STEADY, rate=1000)),
-    "mpeg-2": ("mpg", dict(codec="mpeg2video", sound=["mp2"])),
-    "avi": ("avi", dict(codec="mpeg4", sound=["pcm_s16le"])),
+    "steady": ("mp4", {"times": STEADY}),
+    "ntsc": ("mp4", {"rate": Fraction(30_000, 1001)}),
+    "variable": ("mp4", {"times": np.cumsum([0, *[0.005, 0.04, 0.2] * 8])}),
+    "variable in matroska": ("mkv", {"times": np.cumsum([0, *[0.01, 0.04, 0.2] * 8])}),
+    "picture starts late": ("mp4", {"times": STEADY + 0.5}),
+    "sound starts late": ("mp4", {"sound_start_s": 0.3}),
+    "both start late": ("ts", {"times": STEADY + 9, "sound_start_s": 8.9, "beep_s": 9.6}),
+    "wrong header rate": ("mkv", {"times": STEADY, "rate": 1000}),
+    "mpeg-2": ("mpg", {"codec": "mpeg2video", "sound": ["mp2"]}),
+    "avi": ("avi", {"codec": "mpeg4", "sound": ["pcm_s16le"]}),
 }
 
 
@@ -36,7 +36,7 @@ def sync_s(clip):
 @pytest.mark.parametrize("kind", TIMES)
 def test_times_and_sync_are_kept(tmp_path, kind):
     suffix, options = TIMES[kind]
-    path = make_clip(tmp_path / f"in.{suffix}", 25, **dict(sound=["aac"], beep_s=0.6) | options)
+    path = make_clip(tmp_path / f"in.{suffix}", 25, **{"sound": ["aac"], "beep_s": 0.6} | options)
     source, _ = transcode(path, tmp_path / "out.mp4")
     before, after = inspect(path), inspect(tmp_path / "out.mp4")
     assert source.damage == []

@@ -34,7 +34,7 @@ def test_a_span_must_have_a_length():
 
 @pytest.mark.parametrize(
     "options",
-    [dict(crf=-1), dict(preset="quick"), dict(bitrate="lots"), dict(crf=20, bitrate="1M")],
+    [{"crf": -1}, {"preset": "quick"}, {"bitrate": "lots"}, {"crf": 20, "bitrate": "1M"}],
 )
 def test_impossible_encodings(options):
     with pytest.raises(UsageError):
