@@ -1,18 +1,21 @@
 """One pass of a decoder over a video stream, carrying on past damage."""
 
+import struct
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import takewhile
+from pathlib import Path
+from threading import Event
 
 import av
 from av.container import InputContainer
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from salstream.media.damage import Losses
+from salstream.media.damage import Gaps, Losses
 from salstream.media.demux import MAX_VIDEO_PIXELS, Packet, Packets, exact, family
 
 _MAX_HELD_BYTES = 32 << 20
-_SKIPPED_BYTES = 256  # more than Matroska puts between two blocks
 _ALPHA_DECODERS: dict[str, str] = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
@@ -21,23 +24,30 @@ class Decoding:
 
     def __init__(
         self,
+        path: Path,
         container: InputContainer,
         stream: VideoStream,
         origin_s: Fraction,
         from_s: float = 0.0,
         threads: int = 0,
+        stop: Event | None = None,
     ) -> None:
         self.losses = Losses()
         self.reached_end = False
-        self._container, self._stream = container, stream
+        self._path, self._container, self._stream = path, container, stream
         self._origin_s, self._from_s = float(origin_s), from_s
         self._tick_s = float(exact(stream.time_base))
         self._decoder = _decoder(stream, threads)
+        self._stop = stop or Event()
+        # Edges that the container, and not the codec, tells players to hide.
+        edges = stream.cctx.coded_side_data.get("frame_cropping", bytes(16))
+        self._edges: tuple[int, ...] = struct.unpack_from("<4I", edges)
         self._now_s = 0.0
         self._settled = False  # False while a stream that starts between keyframes finds its feet
 
     def frames(self) -> Iterator[av.VideoFrame]:
-        for index, packet in enumerate(self._from_keyframe(self._video_packets())):
+        packets = self._from_keyframe(self._video_packets())
+        for index, packet in enumerate(takewhile(lambda _: not self._stop.is_set(), packets)):
             if index == 0 and packet.is_keyframe and not self._from_s:
                 self._settled = family(self._container) in ("mov", "matroska", "avi")
             yield from self._decode(packet)
@@ -57,6 +67,10 @@ class Decoding:
                 self.losses.blemished += self._counts()
             else:
                 self._settled = True
+            top, bottom, left, right = self._edges
+            if any(self._edges) and top + bottom < frame.height and left + right < frame.width:
+                frame.crop_top, frame.crop_bottom, frame.crop_left, frame.crop_right = self._edges
+                frame.apply_cropping(unaligned=True)
             yield frame
 
     def _counts(self) -> bool:
@@ -70,21 +84,14 @@ class Decoding:
 
     def _video_packets(self) -> Iterator[Packet]:
         packets = Packets(self._container)
-        is_matroska = family(self._container) == "matroska"
-        end = failed_reads = 0
-        for packet in packets:
-            # Matroska's reader skips a broken cluster without an error: only positions tell.
-            position = packet.pos or 0
-            skipped = is_matroska and 0 < end < position - _SKIPPED_BYTES
-            if position >= end or not is_matroska:
-                end = position
-            end += packet.size + sum(data.data_size for data in packet.iter_sidedata())
-            if skipped or packets.failed_reads > failed_reads or packet.is_corrupt:
-                self.losses.gaps += self._counts()
-                failed_reads = packets.failed_reads
+        gaps = Gaps(self._path, packets)
+        for packet in takewhile(lambda _: not self._stop.is_set(), packets):
+            if gaps.found_at(packet) and self._counts():
+                gaps.count()
+            self.losses.gaps = gaps.counted
             if packet.stream_index == self._stream.index:
                 yield packet
-        if packets.failed_reads > failed_reads:
+        if gaps.found_at_end():
             self.losses.gaps += self._counts()
 
     def _from_keyframe(self, packets: Iterator[Packet]) -> Iterator[Packet]:

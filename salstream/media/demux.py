@@ -101,7 +101,7 @@ class Packets:
 
     def __init__(self, container: InputContainer) -> None:
         self.container = container
-        self.failed_reads = 0
+        self.failed_reads = self.jumps = 0
         self._may_jump = may_jump(container)
         self._offset_s = Fraction()  # the latest correction, shared to keep streams in step
         self._tracks: dict[int, tuple[Fraction, Fraction]] = {}  # correction, and next time due
@@ -130,6 +130,7 @@ class Packets:
         if not -_JUMP_BACK_S < raw_s + offset_s - due_s < _JUMP_AHEAD_S:
             if not -_JUMP_BACK_S < raw_s + self._offset_s - due_s < _JUMP_AHEAD_S:
                 self._offset_s = due_s - raw_s
+                self.jumps += 1
             offset_s = self._offset_s
         self._tracks[stream.index] = offset_s, raw_s + offset_s + (packet.duration or 0) * tick
         if shift := round(offset_s / tick):

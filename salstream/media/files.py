@@ -40,10 +40,10 @@ def check_readable(path: Path) -> None:
         raise InputError(f"{path} is empty")
 
 
-def open_source(path: str | PathLike[str], span: Span | None = None) -> Source:
+def open_source(path: str | PathLike[str], span: Span | None = None, threads: int = 0) -> Source:
     """Open a video or a still, told apart by content. A still ignores `span`."""
     path = Path(path)
     check_readable(path)
     # Motion JPEG begins exactly as a JPEG does.
     still = None if path.suffix.lower() in (".mjpeg", ".mjpg") else open_still(path)
-    return still or VideoSource(path, span or Span())
+    return still or VideoSource(path, span or Span(), threads)

@@ -19,6 +19,9 @@ def to_rgb(frame: VideoFrame, colour: Colour, size: tuple[int, int]) -> NDArray[
 
         layout = "yuv444p" if smaller else "yuv420p"
         frame, colour = tone_map(frame, colour, layout, size, interpolation), SDR
+    if colour.matrix != RGB and _has_fast_path(frame, size):
+        packed = convert(frame, colour, "rgb24", FULL_RGB, size, interpolation)
+        return np.ascontiguousarray(packed.to_ndarray(), np.uint8)
     if colour.matrix != RGB:  # several times faster than swscale's own way with full chroma
         return colour.rgb(planes_of(convert(frame, colour, "yuv444p", colour, size, interpolation)))
     if frame.format.name not in ("rgb24", "bgr24"):
@@ -27,6 +30,12 @@ def to_rgb(frame: VideoFrame, colour: Colour, size: tuple[int, int]) -> NDArray[
     if frame.format.name == "bgr24":
         pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
     return np.asarray(pixels, np.uint8)
+
+
+def _has_fast_path(frame: VideoFrame, size: tuple[int, int]) -> bool:
+    """swscale has vector code for plain video at its own size, and is right to three levels."""
+    plain = frame.format.name in ("yuv420p", "yuvj420p") and size == (frame.width, frame.height)
+    return plain and size[0] % 2 == size[1] % 2 == 0
 
 
 def resized(pixels: Plane, size: tuple[int, int]) -> Plane:

@@ -5,6 +5,7 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from threading import Event
 
 from salstream.media.frame import Frame
 
@@ -30,8 +31,12 @@ class Source(ABC):
 
     path: Path
     info: Info
+    threads = 0  # for the decoder, and for encoders of what is made from it; 0 uses every core
     damage: list[str]  # after a pass: what was lost to damage, a line each; empty if nothing
 
     @abstractmethod
-    def frames(self) -> Generator[Frame, None, None]:
-        """A new pass over the frames: at least one, all of one size, at rising times."""
+    def frames(self, stop: Event | None = None) -> Generator[Frame, None, None]:
+        """A new pass over the frames: at least one, all of one size, at rising times.
+
+        Setting `stop` ends the pass at once, even on the long way to the start of a span.
+        """

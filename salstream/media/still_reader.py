@@ -92,16 +92,15 @@ class StillSource(Source):
     def __init__(self, path: Path, image: ImageFile.ImageFile) -> None:
         self.path = path
         self.damage = []
-        self.exif = Image.Exif()
+        self.exif, self._orientation = Image.Exif(), UPRIGHT
         with suppress(*MALFORMED):  # a broken tag costs only the tags
+            number = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+            self._orientation = _EXIF_ORIENTATIONS.get(number, UPRIGHT)
             self.exif = _read_exif(image)
         self.icc_profile: bytes | None = image.info.get("icc_profile")
         self.dpi: tuple[float, float] | None = image.info.get("dpi")
         self.pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
         self.lossless = image.format in ("PNG", "TIFF", "BMP", "GIF") or _is_lossless_webp(path)
-        self._orientation = _EXIF_ORIENTATIONS.get(
-            self.exif.get(ExifTags.Base.Orientation, 1), UPRIGHT
-        )
         # Pillow turns a TIFF upright by itself.
         size = image.size if image.format == "TIFF" else self._orientation.size(*image.size)
         self.info = Info(
@@ -113,7 +112,7 @@ class StillSource(Source):
             codec=(image.format or "").lower().replace("mpo", "jpeg"),
         )
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self, stop: threading.Event | None = None) -> Generator[Frame, None, None]:
         pixels = self.pixels()
         if pixels.dtype.kind == "f":
             pixels = (np.nan_to_num(pixels).clip(0, 1) * 65535 + 0.5).astype(np.uint16)

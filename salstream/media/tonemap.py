@@ -127,7 +127,7 @@ def _tone_map(
         upper, lower, u, v = deep[0][top], deep[0][bottom], deep[1][row], deep[2][row]
         for i in range(a.size):
             left = np.uint32(i << shift)
-            right = np.uint32(min(left + shift, width - 1))
+            right = np.uint32(min((i << shift) + shift, width - 1))
             total = np.int32(upper[left] + upper[right] + lower[left] + lower[right])
             mean[i] = grey[np.uint32((total + 2) >> 2 & 1023)]
             a[i] = np.float32(total) / np.float32(4) - np.float32(64)

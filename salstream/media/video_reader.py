@@ -6,6 +6,7 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import islice, pairwise
 from pathlib import Path
+from threading import Event
 
 import av
 import numpy as np
@@ -36,8 +37,8 @@ _HEIF_BRANDS = ("heic", "heix", "mif1")
 
 
 class VideoSource(Source):
-    def __init__(self, path: Path, span: Span) -> None:
-        self.path, self.span = path, span
+    def __init__(self, path: Path, span: Span, threads: int = 0) -> None:
+        self.path, self.span, self.threads = path, span, threads
         self.damage = []
         with demux.open_container(path) as container:
             stream = self._footage(container)
@@ -46,7 +47,9 @@ class VideoSource(Source):
             tick = exact(stream.time_base)
             self._ticks_per_tick = math.ceil(tick * _MIN_TICKS_A_SECOND)
             self.time_base = tick / self._ticks_per_tick
-            first = next(Decoding(container, stream, self.origin_s, threads=1).frames(), None)
+            first = next(
+                Decoding(self.path, container, stream, self.origin_s, threads=1).frames(), None
+            )
             if first is None:
                 raise demux.unreadable(path)
             self._zero = round(self.origin_s / self.time_base)
@@ -112,7 +115,7 @@ class VideoSource(Source):
             codec=stream.cctx.codec.canonical_name,
         )
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self, stop: Event | None = None) -> Generator[Frame, None, None]:
         self.damage = []
         with demux.open_container(self.path) as container:
             stream = container.streams[self.stream_index]
@@ -120,13 +123,17 @@ class VideoSource(Source):
             from_s = self.span.start_s if self._timed else 0.0
             if from_s:
                 demux.seek(container, stream, from_s + self.origin_s)
-            decoding = Decoding(container, stream, self.origin_s, from_s)
+            decoding = Decoding(
+                self.path, container, stream, self.origin_s, from_s, self.threads, stop
+            )
             step = max(1, round(1 / (self.info.rate * self.time_base)))
             stamped = ((frame, self._ticks(frame)) for frame in decoding.frames())
             timed = deinterlace(repair(stamped, step, round(1 / self.time_base)))
             stamp = None
             for decoded, stamp in self._in_span(timed, step):
                 yield self._frame(decoded, stamp)
+            if stop and stop.is_set():
+                return
             if stamp is None:
                 raise InputError(f"{self.path} has no frames {_in_words(self.span)}")
             if decoding.reached_end and is_cut_short(self.path, container):

@@ -1,38 +1,40 @@
 """Pictures as a video file, with the source's sound and subtitles."""
 
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
 import av
-import numpy as np
 from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
-from PIL import Image
 
 from salstream.errors import OutputError
 from salstream.media.atomic import PendingFile, writing
 from salstream.media.carrier import Carrier
-from salstream.media.colour import BT601, UNSPECIFIED, usual_matrix
+from salstream.media.colour import BT601
 from salstream.media.demux import Packet
+from salstream.media.encodable import add_stream, encodable
 from salstream.media.encoders import Encoder, choose_encoder, container_for
 from salstream.media.picture import Picture, as_yuv
-from salstream.media.planes import planes_of
 from salstream.media.sink import Writer
 from salstream.media.source import Source
 from salstream.media.tags import hdr10_params
 from salstream.media.video_reader import HOLD_S, VideoSource
 from salstream.settings.encoding import Content, Encoding
 
+_SIDE_DATA = {"A53_CC": "closed captions", "SPHERICAL": "the 360° projection"}
+_HDR_SIDE_DATA = {"DOVI_METADATA": "Dolby Vision metadata", "DYNAMIC_HDR_PLUS": "HDR10+ metadata"}
+
 
 class VideoWriter(Writer):
     """`options` go to the encoder, over ours. `rate` is needed only without a source.
 
-    A `live` recording grows under its own name, in a form that plays at any moment.
+    A `live` recording grows under its own name, in a form that plays at any moment. With a `pipe`,
+    such as standard output, no file is made and `path` only chooses the format, such as .y4m.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class VideoWriter(Writer):
         *,
         rate: Fraction | float = 30,
         live: bool = False,
+        pipe: BinaryIO | None = None,
     ) -> None:
         super().__init__(path)
         self._source, self._encoding, self._content = source, encoding, content
@@ -58,7 +61,8 @@ class VideoWriter(Writer):
         self._carrier: Carrier | None = None
         self._durations: dict[int, int] = {}  # of frames still in the encoder, by pts
         self._last_pts = -1
-        self._file = PendingFile(path, encoding.overwrite, [source.path] if source else [])
+        inputs = [source.path] if source else []
+        self._target = pipe or PendingFile(path, encoding.overwrite, inputs)
 
     def encoder_for(self, picture: Picture) -> Encoder:
         """The encoder that the first picture settles on."""
@@ -101,7 +105,7 @@ class VideoWriter(Writer):
             picture = self.prepare(picture)
             if self._output is None:
                 self._start(picture)
-            frame = self._encodable(picture)
+            frame = encodable(picture, self.encoder_for(picture), self._stream)
             stamp, tick = picture.stamp, self._time_base
             pts = round((stamp.pts * stamp.time_base - self._zero_s) / tick)
             frame.pts = self._last_pts = max(pts, self._last_pts + 1)
@@ -119,17 +123,21 @@ class VideoWriter(Writer):
             if self._carrier:
                 self._carrier.finish(self.note)
             self._output.close()
-        if not self._live:
-            self._file.commit()
+        if isinstance(self._target, PendingFile) and not self._live:
+            self._target.commit()
         self.discard()
 
     def discard(self) -> None:
         if self._carrier:
             self._carrier.close()
-        if self._output is not None:
-            with suppress(av.FFmpegError, OSError):
-                self._output.close()
-        self._file.discard()
+        with ExitStack() as stack:
+            if isinstance(self._target, PendingFile):
+                # Before closing, or MP4 rewrites the whole file; and after, for Windows.
+                self._target.discard()
+                stack.callback(self._target.discard)
+            if self._output is not None:
+                with suppress(av.FFmpegError, OSError):
+                    self._output.close()
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -144,16 +152,15 @@ class VideoWriter(Writer):
         self._zero_s = first_s
         if isinstance(self._source, VideoSource):
             self._carrier = Carrier(self._source, self._encoding.keep_location)
+            self._note_lost_side_data(self._source, first)
             start_s = Fraction(self._source.span.start_s)
             if first_s - start_s > (HOLD_S if start_s else 0):
                 self._zero_s = start_s  # the picture really starts after the sound
         self._time_base = 1 / self._rate if self._container.fixed_rate else first.stamp.time_base
         if self.encoder_for(first).codec == "mpeg4" and self._time_base.denominator > 65_535:
             self._time_base = Fraction(1, 60_000)
-        if self._live:
-            self._file.commit()
         self._output = av.open(
-            self.path if self._live else self._file.temporary,
+            self._destination(),
             "w",
             format=self._container.muxer,
             container_options=self._muxer_options(),
@@ -162,6 +169,23 @@ class VideoWriter(Writer):
         if self._carrier:
             self._carrier.attach(self._output, self._container, self._zero_s)
         self._output.start_encoding()
+
+    def _destination(self) -> Path | BinaryIO:
+        if not isinstance(self._target, PendingFile):
+            return self._target
+        if self._live:
+            self._target.commit()
+            return self.path
+        return self._target.temporary
+
+    def _note_lost_side_data(self, source: VideoSource, first: Picture) -> None:
+        names = dict(_SIDE_DATA)
+        if self.encoder_for(first).hdr:
+            names |= _HDR_SIDE_DATA
+        if "A53_CC" in first.av.side_data and self.encoder_for(first).name == "libx264":
+            del names["A53_CC"]
+        if lost := [name for kind, name in names.items() if kind in source.side_data]:
+            self.note(f"not kept: {', '.join(lost)}")
 
     def _muxer_options(self) -> dict[str, str]:
         if not self._live:
@@ -179,59 +203,29 @@ class VideoWriter(Writer):
     def _add_video(self, output: OutputContainer, first: Picture) -> VideoStream:
         encoder = self.encoder_for(first)
         options = encoder.options | self._options
+        threads = self._source.threads if self._source else 0
         if self._live and encoder.name in ("libx264", "libx265"):
             options.setdefault("tune", "zerolatency")  # frames in the encoder die with the process
         if self._container.muxer == "avi":
             options.setdefault("bf", "0")  # AVI cannot say when a reordered frame is shown
         if encoder.name == "libx265":
-            params = ["log-level=none", *filter(None, [options.get("x265-params")])]
+            params = ["log-level=none", options.get("x265-params"), threads and f"pools={threads}"]
             if encoder.hdr and isinstance(self._source, VideoSource):
                 params += hdr10_params(self._source.side_data)
-            options["x265-params"] = ":".join(params)
-        os.environ.setdefault("SVT_LOG", "0")  # SVT-AV1 has no other way to keep it off stderr
-        stream = output.add_stream(encoder.name, self._rate, options)
-        assert isinstance(stream, VideoStream)
-        context, colour = stream.cctx, first.colour
-        context.width, context.height = first.size
-        context.pix_fmt = encoder.layout
-        context.time_base = stream.time_base = self._time_base
-        context.sample_aspect_ratio = first.pixel_aspect
-        context.thread_type = "AUTO"
-        # Left untagged, a picture is shown just as its source was, whatever a player guesses.
-        untagged = colour.guessed and colour.matrix == usual_matrix(*first.size)
-        context.colorspace = UNSPECIFIED if untagged else colour.matrix
-        context.color_range = colour.range_tag
-        context.color_primaries, context.color_trc = colour.primaries, colour.transfer
+            options["x265-params"] = ":".join(str(each) for each in params if each)
+        stream = add_stream(output, replace(encoder, options=options), first, self._rate)
+        stream.cctx.time_base = stream.time_base = self._time_base
+        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
         if encoder.codec == "hevc" and self._container.is_mov:
-            context.codec_tag = "hvc1"  # Apple's players refuse the default, hev1
+            stream.cctx.codec_tag = "hvc1"  # Apple's players refuse the default, hev1
         try:
-            context.open()
+            stream.cctx.open()
         except av.FFmpegError as error:
             raise OutputError(
-                f"cannot write {self.path}: {encoder.name} cannot encode {context.width}x"
-                f"{context.height} with these settings on this machine ({error.strerror})"
+                f"cannot write {self.path}: {encoder.name} cannot encode {first.size[0]}x"
+                f"{first.size[1]} with these settings on this machine ({error.strerror})"
             ) from None
         return stream
-
-    def _encodable(self, picture: Picture) -> av.VideoFrame:
-        encoder, context = self.encoder_for(picture), self._stream.cctx
-        if encoder.codec == "gif":
-            return _with_palette(picture)
-        frame = picture.av
-        if encoder.alpha or frame.format.name != encoder.layout:
-            frame = av.VideoFrame(*picture.size, encoder.layout)
-            planes = planes_of(frame)
-            for plane, target in zip(picture.planes, planes, strict=False):
-                target[...] = plane
-            if encoder.alpha:
-                opaque = (1 << picture.depth_bits) - 1
-                planes[3][...] = opaque
-                if picture.alpha is not None:
-                    scale = np.float32(opaque / np.iinfo(picture.alpha.dtype).max)
-                    planes[3][...] = picture.alpha * scale + np.float32(0.5)
-        frame.colorspace, frame.color_range = context.colorspace, context.color_range
-        frame.color_primaries, frame.color_trc = context.color_primaries, context.color_trc
-        return frame
 
     def _mux(self, packets: list[Packet]) -> None:
         assert self._output is not None
@@ -240,12 +234,3 @@ class VideoWriter(Writer):
             if self._carrier and packet.dts is not None:
                 self._carrier.advance(packet.dts * float(self._time_base))
             self._output.mux_one(packet)
-
-
-def _with_palette(picture: Picture) -> av.VideoFrame:
-    image = Image.fromarray(picture.rgb()).resize(picture.size)
-    image = image.quantize(255, Image.Quantize.FASTOCTREE)
-    colours = np.reshape(image.getpalette() or [], (-1, 3))
-    palette = np.full((256, 4), 255, np.uint8)  # ARGB
-    palette[: len(colours), 1:] = colours
-    return av.VideoFrame.from_ndarray((np.asarray(image), palette), format="pal8")

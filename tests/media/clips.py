@@ -131,7 +131,13 @@ def _encoder_options(codec):
 
 def _chapter(number, start_s, end_s, title):
     start, end, tick = round(start_s * 1000), round(end_s * 1000), Fraction(1, 1000)
-    return {"id": number, "start": start, "end": end, "time_base": tick, "metadata": {"title": title}}
+    return {
+        "id": number,
+        "start": start,
+        "end": end,
+        "time_base": tick,
+        "metadata": {"title": title},
+    }
 
 
 def _cover(output):

@@ -1,6 +1,7 @@
 """Bad inputs and outputs: one clear line, and nothing lost."""
 
 import gc
+import io
 import os
 import select
 import socket
@@ -247,7 +248,8 @@ def test_a_kill_leaves_no_finished_name_but_a_live_recording_plays(tmp_path):
         ]
         for n in range(90):
             for writer in writers:
-                writer.write(Frame.from_array(numpy.full((48, 64, 3), n, "u1"), 7 + n / 30).canvas())
+                rgb = numpy.full((48, 64, 3), n, "u1")
+                writer.write(Frame.from_array(rgb, 7 + n / 30).canvas())
         os._exit(9)
     """
     assert run_python(code, tmp_path).returncode == 9
@@ -255,6 +257,16 @@ def test_a_kill_leaves_no_finished_name_but_a_live_recording_plays(tmp_path):
     for name in ("live.mp4", "live.mkv"):
         times = inspect(tmp_path / name).times
         assert times[0] == 0 and times[-1] > 2
+
+
+def test_y4m_goes_down_a_pipe(tmp_path, clip):
+    pipe, source = io.BytesIO(), open_source(clip, threads=1)
+    with VideoWriter(tmp_path / "out.y4m", source, Encoding(), pipe=pipe) as writer:
+        for frame in source.frames():
+            writer.write(frame.picture())
+    assert names(tmp_path) == ["in.mp4"]
+    writer.path.write_bytes(pipe.getvalue())
+    assert inspect(writer.path).numbers == list(range(10))
 
 
 def test_side_data_of_a_prepared_picture_reaches_the_encoder(tmp_path):

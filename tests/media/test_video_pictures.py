@@ -107,7 +107,13 @@ def test_hdr_is_kept_in_ten_bit_hevc_and_tone_mapped_for_overlays(tmp_path, tran
 def test_hdr10_keeps_its_mastering_display_and_light_levels(tmp_path):
     display = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"
     params = {"x265-params": f"log-level=none:master-display={display}:max-cll=900,300"}
-    hdr10 = {"codec": "libx265", "layout": "yuv420p10le", "matrix": 9, "transfer": 16, "options": params}
+    hdr10 = {
+        "codec": "libx265",
+        "layout": "yuv420p10le",
+        "matrix": 9,
+        "transfer": 16,
+        "options": params,
+    }
     path = make_clip(tmp_path / "in.mp4", 2, display=(90, False), **hdr10)
     transcode(path, tmp_path / "out.mp4")
     before, after = (inspect(each).first.side_data for each in (path, tmp_path / "out.mp4"))

@@ -1,5 +1,6 @@
 """Every frame once, at its time, with its sound."""
 
+import threading
 from fractions import Fraction
 from itertools import pairwise
 
@@ -103,6 +104,12 @@ def test_a_span_past_the_end_says_so(tmp_path):
     assert [each.name for each in tmp_path.iterdir()] == ["in.mp4"]
 
 
+def test_a_pass_can_be_stopped_on_its_way_to_the_span(tmp_path):
+    stop = threading.Event()
+    stop.set()
+    assert list(open_source(make_clip(tmp_path / "in.ts", 25), Span(0.8)).frames(stop)) == []
+
+
 def test_a_stream_without_timestamps_is_counted_out(tmp_path):
     source = open_source(make_clip(tmp_path / "in.h264", 25), Span(0.4, 0.6))
     frames = list(source.frames())
@@ -114,7 +121,7 @@ def test_joined_transport_streams_play_on_in_step(tmp_path):
     first = make_clip(tmp_path / "a.ts", 25, times=STEADY + 50, sound=["aac"], sound_start_s=50)
     second = make_clip(tmp_path / "b.ts", 25, sound=["aac"], beep_s=0.4)
     (tmp_path / "in.ts").write_bytes(first.read_bytes() + second.read_bytes())
-    transcode(tmp_path / "in.ts", tmp_path / "out.mp4")
+    assert transcode(tmp_path / "in.ts", tmp_path / "out.mp4")[0].damage == []
     clip = inspect(tmp_path / "out.mp4")
     assert clip.numbers == list(range(25)) * 2
     assert clip.duration_s == pytest.approx(2, abs=0.15)
