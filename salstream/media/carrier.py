@@ -21,7 +21,14 @@ from salstream.media import demux
 from salstream.media.demux import Packet
 from salstream.media.encoders import Container
 from salstream.media.tags import kept_chapters, kept_tags
-from salstream.media.tracks import ConvertedSound, CopiedSound, Subtitles, Track, Window
+from salstream.media.tracks import (
+    ConvertedSound,
+    CopiedSound,
+    StackedSubtitles,
+    Subtitles,
+    Track,
+    Window,
+)
 from salstream.media.video_reader import VideoSource
 
 _LEAD_S = 0.1
@@ -111,7 +118,8 @@ class Carrier:
             if codec.text_sub:
                 with suppress(av.FFmpegError):
                     stream.cctx.open(strict=False)
-                    return Subtitles(stream, self._output, self._window, container.subtitle_encoder)
+                    kind = StackedSubtitles if container.is_mov else Subtitles
+                    return kind(stream, self._output, self._window, container.subtitle_encoder)
         return None
 
     def advance(self, until_s: float) -> None:

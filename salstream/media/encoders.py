@@ -158,7 +158,7 @@ def _options(name: str, encoding: Encoding, exact: bool) -> dict[str, str]:
     wide_crf = str(round(30 if crf is None else crf))  # on their scale, about x264's 20
     if name in ("libvpx", "libvpx-vp9"):
         # Up to `fast`, the real-time mode: the other is many times slower than x264's presets.
-        deadline, speed = ("realtime", 9 - effort) if effort < 5 else ("good", max(0, 8 - effort))
+        deadline, speed = ("realtime", 8 - effort) if effort < 5 else ("good", max(0, 8 - effort))
         options = {"deadline": deadline, "cpu-used": str(speed)}
         if name == "libvpx":
             return options | (rate or {"crf": str(max(4, int(wide_crf))), "b": "50M"})

@@ -84,8 +84,8 @@ class Frame:
     def canvas(self) -> Picture:
         """Writable, upright, 8-bit SDR Y, U and V planes to draw on, new at each call.
 
-        Video gives yuv420p of even size: an odd size loses its last row or column. A still gives
-        yuv444p at its full size, so take the chroma size from the planes.
+        Video gives limited-range yuv420p of even size: an odd size loses its last row or column.
+        A still gives full-range yuv444p at its full size, so take the chroma size from the planes.
         """
         av, colour = self.av, self.colour
         layout = "yuv444p" if self.still else "yuv420p"
@@ -97,8 +97,10 @@ class Frame:
             colour = replace(colour, matrix=BT601) if self.still else as_yuv(colour)
             av = convert(av, self.colour, layout, colour)
         picture = self._upright(av, colour)
-        if not self.still and (even := picture.even()) is not picture:
-            return even
+        if not self.still:
+            picture = picture.even()
+            if colour.full_range:  # limited is what every player and upload site shows right
+                return _limited(picture)
         return picture.copy() if picture.shared else picture
 
     def picture(self) -> Picture:
@@ -132,6 +134,15 @@ class Frame:
             av = self.orientation.copy(av)
         alpha = None if self.alpha is None else self.orientation.apply(self.alpha)
         return Picture(av, colour, self.stamp, self.pixel_aspect, alpha, shared=av is self.av)
+
+
+def _limited(picture: Picture) -> Picture:
+    """Full-range 8-bit YUV in limited range. swscale takes five times as long."""
+    out = picture.blank(*picture.size).av
+    for index, (plane, target) in enumerate(zip(picture.planes, planes_of(out), strict=True)):
+        scale, offset = (224 / 255, 128 * 31 / 255) if index else (219 / 255, 16)
+        cv2.convertScaleAbs(plane, target, scale, offset)
+    return replace(picture, av=out, colour=replace(picture.colour, full_range=False), shared=False)
 
 
 def alpha_of(av: VideoFrame) -> Plane | None:

@@ -10,8 +10,10 @@ import av
 import numpy as np
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
+from av.format import Flags
 from av.stream import Stream
 from av.subtitles.stream import SubtitleStream
+from av.subtitles.subtitle import AssSubtitle, SubtitleSet
 from numpy.typing import NDArray
 
 from salstream.media.demux import Packet, exact
@@ -20,6 +22,7 @@ _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: 
 _BITS_A_SECOND_A_CHANNEL = 96_000
 _DRIFT_S = 0.015  # converted sound is padded or trimmed once it is this far from its timestamps
 _MAX_SILENCE_S = 60
+_MAX_STACKED_CUES = 8
 _MILLISECOND = Fraction(1, 1000)
 
 
@@ -58,6 +61,7 @@ class CopiedSound(Track):
         self._window, self._tick = window, exact(source.time_base)
         self._shift = round(window.zero_s / self._tick)
         self._last: int | None = None
+        self._least_step = int(not output.format.flags & Flags.ts_nonstrict.value)
 
     def carry(self, packet: Packet) -> Iterator[Packet]:
         pts = packet.dts if packet.pts is None else packet.pts
@@ -70,10 +74,10 @@ class CopiedSound(Track):
             begun = begun or pts + (packet.duration or 0) > 0
         if not begun or start_s >= self._window.length_s:
             return
-        # Muxers refuse a time that does not rise.
-        packet.pts = packet.dts = self._last = (
-            pts if self._last is None else max(pts, self._last + 1)
-        )
+        if self._last is not None:
+            pts = max(pts, self._last + self._least_step)  # muxers refuse a time that falls
+            packet.duration = packet.duration or pts - self._last  # or MP4 hides the last packet
+        packet.pts = packet.dts = self._last = pts
         packet.stream = self.stream
         yield packet
 
@@ -162,14 +166,49 @@ class Subtitles(Track):
         place = self._window.place(packet)
         if place is None or (place[0] < 0 and place[1] <= 0) or place[0] >= self._window.length_s:
             return
-        if self._encoder is not None:
-            cue = self._source.cctx.decode2(packet)
-            if cue is None or not len(cue):
-                return
-            packet = self._encoder.cctx.encode_subtitle(cue)
-        self._last_ms = max(round(place[0] / _MILLISECOND), self._last_ms + 1)
-        end_ms = round(min(float(place[1]), self._window.length_s) / _MILLISECOND)
+        start_ms = max(0, round(place[0] * 1000))
+        end_ms = round(min(float(place[1]), self._window.length_s) * 1000)
+        if self._encoder is None:
+            yield self._timed(packet, start_ms, end_ms)
+        elif cue := self._source.cctx.decode2(packet):
+            yield from self._convert(cue, start_ms, end_ms)
+
+    def _convert(self, cue: SubtitleSet, start_ms: int, end_ms: int) -> Iterator[Packet]:
+        assert self._encoder is not None
+        yield self._timed(self._encoder.cctx.encode_subtitle(cue), start_ms, end_ms)
+
+    def _timed(self, packet: Packet, start_ms: int, end_ms: int) -> Packet:
         packet.stream, packet.time_base = self.stream, _MILLISECOND
-        packet.pts = packet.dts = self._last_ms
+        packet.pts = packet.dts = self._last_ms = max(start_ms, self._last_ms + 1)
         packet.duration = max(0, end_ms - self._last_ms)
-        yield packet
+        return packet
+
+
+class StackedSubtitles(Subtitles):
+    """For MP4, which shows one cue at a time: cues that overlap become lines of one."""
+
+    def __init__(
+        self, source: SubtitleStream, output: OutputContainer, window: Window, encoder: str
+    ) -> None:
+        super().__init__(source, output, window, encoder)
+        self._showing: list[tuple[int, bytes]] = []  # end, and ASS event
+        self._now_ms = 0
+
+    def _convert(self, cue: SubtitleSet, start_ms: int, end_ms: int) -> Iterator[Packet]:
+        yield from self._show_until(start_ms)
+        self._now_ms = max(self._now_ms, start_ms)
+        self._showing += [(end_ms, each.ass) for each in cue if isinstance(each, AssSubtitle)]
+        del self._showing[:-_MAX_STACKED_CUES]
+
+    def flush(self) -> Iterator[Packet]:
+        return self._show_until(math.inf)
+
+    def _show_until(self, until_ms: float) -> Iterator[Packet]:
+        while self._now_ms < until_ms:
+            self._showing = [each for each in self._showing if each[0] > self._now_ms]
+            if not self._showing:
+                return
+            start_ms, self._now_ms = self._now_ms, int(min(until_ms, min(self._showing)[0]))
+            first, *others = (event for _, event in self._showing)
+            text = rb"\N".join([first, *(event.split(b",", 8)[-1] for event in others)])
+            yield from super()._convert(SubtitleSet.create(text, 0, 0), start_ms, self._now_ms)

@@ -53,6 +53,10 @@ class VideoSource(Source):
             if first is None:
                 raise demux.unreadable(path)
             self._zero = round(self.origin_s / self.time_base)
+            self._edit_end = 0  # an edit list can end partway through the last frame
+            if demux.family(container) == "mov" and stream.duration:
+                end = (stream.start_time or 0) + stream.duration
+                self._edit_end = end * self._ticks_per_tick - self._zero
             if demux.family(container) == "avi":
                 # AVI stores no display times, and FFmpeg's guesses run late by the decoder's delay.
                 late = (first.best_effort_timestamp or 0) - (stream.start_time or 0)
@@ -164,6 +168,8 @@ class VideoSource(Source):
             until = since + (held.duration * self._ticks_per_tick or step)
             if not self._timed or until - since < step / 8:
                 until = since + step
+            if since < self._edit_end < until:
+                until = self._edit_end
             if since >= start or until - start > hold:
                 since = int(max(since, start))
                 yield held, Stamp(since, self.time_base, self._until(since, until, end, step))

@@ -58,6 +58,13 @@ def test_a_span_cuts_cues_and_chapters(tmp_path, film):
     assert clip.chapters == [(0, 0.1, "One"), (0.1, 0.4, "Two")]
 
 
+def test_overlapping_cues_are_stacked_in_mp4(tmp_path):
+    path = make_clip(tmp_path / "in.mkv", subtitles=[[(0, 0.3, "Sign"), (0.1, 0.2, "Speech")]])
+    transcode(path, tmp_path / "out.mp4")
+    ((_, cues),) = inspect(tmp_path / "out.mp4").subtitles
+    assert cues == [(0, 0.1, "Sign"), (0.1, 0.2, "Sign\nSpeech"), (0.2, 0.3, "Sign")]
+
+
 def test_what_does_not_fit_is_named_in_one_line(tmp_path, film):
     _, writer = transcode(film, tmp_path / "out.gif")
     assert writer.notes == ["not kept: 2 sound tracks, 2 subtitle tracks, 2 chapters"]

@@ -58,7 +58,8 @@ def test_colours_survive(tmp_path, kind, take):
     clip = inspect(tmp_path / "out.mp4")
     frame = next(source.frames())
     assert (clip.codec, clip.numbers, writer.notes) == ("h264", [0, 1, 2], [])
-    assert clip.first.format.name in ("yuv420p", "yuvj420p")
+    keeps_range = take is Frame.picture and "rgb" not in kind and COLOURS[kind].get("full_range")
+    assert clip.first.format.name == ("yuvj420p" if keeps_range else "yuv420p")
     assert (clip.first.colorspace == 2) == ("untagged" in kind)
     for rgb in (frame.rgb, frame.small_rgb(16, 12), clip.frames[0]):
         assert colour_error(rgb) <= 5
@@ -239,6 +240,16 @@ def test_codecs_by_name(tmp_path, capfd, suffix, codec, expected):
     assert (clip.codec, clip.numbers) == (expected, [0, 1, 2])
     assert colour_error(clip.frames[0]) <= 8
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc", "vp8", "vp9", "av1"])
+@pytest.mark.parametrize(
+    "options", [{"preset": "ultrafast", "crf": 0}, {"preset": "slow"}, {"bitrate": "200k"}]
+)
+def test_presets_and_rates_suit_every_encoder(tmp_path, codec, options):
+    path = make_clip(tmp_path / "in.mp4", 2, size=(128, 96))
+    transcode(path, tmp_path / "out.mkv", codec=codec, **options)
+    assert inspect(tmp_path / "out.mkv").numbers == [0, 1]
 
 
 def test_drawing_harms_neither_the_frame_nor_the_decoder(tmp_path):
