@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
+import cv2
 import numpy as np
 from av import VideoFrame
 from numpy.typing import NDArray
