@@ -13,9 +13,10 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from salstream.media.damage import Gaps, Losses
-from salstream.media.demux import MAX_VIDEO_PIXELS, Packet, Packets, exact, family
+from salstream.media.demux import MAX_VIDEO_PIXELS, Packet, Packets, exact, family, timestamp
 
 _MAX_HELD_BYTES = 32 << 20
+_REORDERING_S = 0.5  # how much later than it is decoded a frame may be shown
 _ALPHA_DECODERS: dict[str, str] = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
@@ -61,8 +62,8 @@ class Decoding:
             self.losses.undecodable += self._counts()
             return
         for frame in frames:
-            if frame.pts is not None:
-                self._now_s = self._seconds(frame.pts)
+            if frame.best_effort_timestamp is not None:
+                self._now_s = self._seconds(frame.best_effort_timestamp)
             if frame.is_corrupt or frame.decode_error_flags:
                 self.losses.blemished += self._counts()
             else:
@@ -99,7 +100,9 @@ class Decoding:
         held: list[Packet] = []
         held_bytes = 0
         for packet in packets if self._from_s else ():
-            arrived = packet.pts is None or self._seconds(packet.pts) > self._from_s
+            time = timestamp(packet)
+            margin_s = _REORDERING_S if packet.pts is None else 0
+            arrived = time is None or self._seconds(time) + margin_s > self._from_s
             if packet.is_keyframe and not arrived:
                 held, held_bytes = [], 0
             held.append(packet)

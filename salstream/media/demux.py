@@ -18,6 +18,8 @@ MAX_VIDEO_SIDE = 16_384
 
 Packet = av.Packet[Any]
 
+# PyAV's default makes up display times, which come out jumbled for reordered frames in AVI.
+_NO_GUESSING = {"fflags": "-genpts"}
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would render these as video
 _INDEXED_FORMATS = ("mov", "matroska")
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -33,7 +35,7 @@ def unreadable(path: Path) -> InputError:
 def open_container(path: Path) -> InputContainer:
     options = {"protocol_whitelist": "file", "max_pixels": str(MAX_VIDEO_PIXELS)}
     try:
-        container = av.open(path, "r", options=options)
+        container = av.open(path, "r", options=options, container_options=_NO_GUESSING)
     except av.FFmpegError:
         raise unreadable(path) from None
     if container.format.name in _TEXT_FORMATS:
@@ -44,6 +46,10 @@ def open_container(path: Path) -> InputContainer:
 
 def family(container: InputContainer) -> str:
     return container.format.name.partition(",")[0]
+
+
+def timestamp(packet: Packet) -> int | None:
+    return packet.dts if packet.pts is None else packet.pts
 
 
 def may_jump(container: InputContainer) -> bool:

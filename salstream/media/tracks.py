@@ -16,7 +16,7 @@ from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle, SubtitleSet
 from numpy.typing import NDArray
 
-from salstream.media.demux import Packet, exact
+from salstream.media.demux import Packet, exact, timestamp
 
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
 _BITS_A_SECOND_A_CHANNEL = 96_000
@@ -36,7 +36,7 @@ class Window:
 
     def place(self, packet: Packet) -> tuple[Fraction, Fraction] | None:
         """When a packet starts and ends in the output."""
-        pts = packet.dts if packet.pts is None else packet.pts
+        pts = timestamp(packet)
         if pts is None:
             return None
         tick = exact(packet.time_base)
@@ -64,7 +64,7 @@ class CopiedSound(Track):
         self._least_step = int(not output.format.flags & Flags.ts_nonstrict.value)
 
     def carry(self, packet: Packet) -> Iterator[Packet]:
-        pts = packet.dts if packet.pts is None else packet.pts
+        pts = timestamp(packet)
         if pts is None:
             return
         pts -= self._shift

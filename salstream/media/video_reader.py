@@ -214,7 +214,9 @@ def _measure(path: Path, index: int) -> tuple[Fraction | None, float]:
     """The rate by the first timestamps, if they advance, and the bits in an average frame."""
     with demux.open_container(path) as container:
         packets = (packet for packet in demux.Packets(container) if packet.stream_index == index)
-        seen = [(packet.pts, packet.size) for packet in islice(packets, _PROBED_PACKETS)]
+        seen = [
+            (demux.timestamp(packet), packet.size) for packet in islice(packets, _PROBED_PACKETS)
+        ]
         tick = exact(container.streams[index].time_base)
     times = sorted({pts for pts, _ in seen if pts is not None})
     bits = 8 * sum(size for _, size in seen) / max(1, len(seen))

@@ -48,6 +48,15 @@ def test_times_and_sync_are_kept(tmp_path, kind):
     assert min(after.times[0], after.sounds[0].beep_s) < 0.51
 
 
+@pytest.mark.parametrize("start", [0, 1.2])
+def test_reordered_frames_in_avi_are_evenly_spaced(tmp_path, start):
+    path = make_clip(tmp_path / "in.avi", 50, options={"x264-params": "b-adapt=0:bframes=3"})
+    frames = list(open_source(path, Span(start)).frames())
+    numbers = range(round(start * 25), 50)
+    assert [number_of(frame.rgb) for frame in frames] == [n % 25 for n in numbers]
+    assert [frame.time * 25 for frame in frames] == pytest.approx(numbers)
+
+
 def test_an_edit_list_hides_what_it_cuts(tmp_path):
     path = make_clip(
         tmp_path / "in.mp4", 25, times=STEADY - 0.2, sound=["aac"], sound_start_s=-0.2, beep_s=0.4
