@@ -1,0 +1,1 @@
+"""Spending fewer bits on the background: by quantiser offsets, or by a filter."""

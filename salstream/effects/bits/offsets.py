@@ -1,0 +1,13 @@
+"""The `roi` method: a coarser quantiser for the blocks of the background."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from salstream.effects.bits.background import Blocks
+
+CAP_QP = 7  # at strength 1; six steps double the quantiser
+
+
+def offsets_qp(background: Blocks, strength: float) -> NDArray[np.int32]:
+    """Zero on the subject and never negative, so the rate setting is the subject's quality."""
+    return np.rint(background * (CAP_QP * strength)).astype(np.int32)

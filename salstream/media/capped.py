@@ -1,0 +1,124 @@
+"""Writers that know how large their output is, and can refuse to name one that is too large."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from av.audio.stream import AudioStream
+from av.container import OutputContainer
+from av.stream import Stream
+from av.video.stream import VideoStream
+
+from salstream.media.atomic import PendingFile
+from salstream.media.carrier import Carrier
+from salstream.media.demux import Packet
+from salstream.media.encoders import Container
+from salstream.media.picture import Picture
+from salstream.media.source import Source
+from salstream.media.still_writer import StillWriter
+from salstream.media.tracks import ConvertedSound, Track
+from salstream.media.video_reader import VideoSource
+from salstream.media.video_writer import VideoWriter
+from salstream.settings.encoding import Encoding
+
+_LEAST_BPS_A_CHANNEL = 24_000
+
+
+class TooLargeError(Exception):
+    """The finished output was not under its cap, and was not kept."""
+
+    def __init__(self, size_bytes: int) -> None:
+        self.size_bytes = size_bytes
+
+
+class _CappedFile(PendingFile):
+    cap_bytes = math.inf
+
+    def commit(self) -> None:
+        if (size_bytes := self.temporary.stat().st_size) >= self.cap_bytes:
+            raise TooLargeError(size_bytes)
+        super().commit()
+
+
+def _capped(file: PendingFile, overwrite: bool, cap_bytes: float) -> PendingFile:
+    file.discard()
+    capped = _CappedFile(file.path, overwrite)
+    capped.cap_bytes = cap_bytes
+    return capped
+
+
+class CappedStillWriter(StillWriter):
+    def __init__(
+        self,
+        path: Path,
+        source: Source,
+        encoding: Encoding,
+        options: Mapping[str, Any],
+        cap_bytes: float,
+    ) -> None:
+        super().__init__(path, source, encoding, "picture", options)
+        self._file = _capped(self._file, encoding.overwrite, cap_bytes)
+
+
+class CappedVideoWriter(VideoWriter):
+    """Sound that must be converted gets no more than its `sound_bps`, given by stream index.
+
+    With `convert_sound`, all sound is.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        source: VideoSource,
+        encoding: Encoding,
+        options: Mapping[str, str],
+        *,
+        cap_bytes: float,
+        sound_bps: Mapping[int, float],
+        convert_sound: bool,
+    ) -> None:
+        super().__init__(path, source, encoding, "picture", options)
+        assert isinstance(self._target, PendingFile)
+        self._target = _capped(self._target, encoding.overwrite, cap_bytes)
+        self._sound = source, sound_bps, convert_sound
+        self.frames = self.video_bytes = 0  # that have left the encoder
+        self.time_s = 0.0
+
+    def _add_video(self, output: OutputContainer, first: Picture) -> VideoStream:
+        assert self._carrier
+        self._carrier.close()
+        self._carrier = _ThriftyCarrier(*self._sound, self._encoding.keep_location)
+        return super()._add_video(output, first)
+
+    def _mux(self, packets: list[Packet]) -> None:
+        for packet in packets:
+            self.frames += 1
+            self.video_bytes += packet.size
+            self.time_s = (packet.dts or 0) * float(self._time_base)
+        super()._mux(packets)
+
+
+class _ThriftyCarrier(Carrier):
+    def __init__(
+        self,
+        source: VideoSource,
+        sound_bps: Mapping[int, float],
+        convert_sound: bool,
+        keep_location: bool,
+    ) -> None:
+        super().__init__(source, keep_location)
+        self._sound_bps, self._convert_sound = sound_bps, convert_sound
+
+    def _track(self, stream: Stream, container: Container) -> Track | None:
+        if self._convert_sound:
+            container = replace(container, audio=())
+        track = super()._track(stream, container)
+        if isinstance(track, ConvertedSound):
+            assert isinstance(track.stream, AudioStream)
+            context = track.stream.cctx
+            least_bps = _LEAST_BPS_A_CHANNEL * context.layout.nb_channels
+            wanted_bps = max(round(self._sound_bps.get(stream.index, 0)), least_bps)
+            context.bit_rate = min(context.bit_rate or wanted_bps, wanted_bps)
+        return track
