@@ -30,6 +30,9 @@ class Aspect:
     ratio: float
     label: str
 
+    def __str__(self) -> str:
+        return self.label.replace("x", ":")
+
     @classmethod
     def parse(cls, value: AspectLike) -> Self:
         """From `9:16`, `9x16`, `9/16`, `0.5625`, a number or a (width, height) pair."""
@@ -61,6 +64,11 @@ def parse_size(value: SizeLike) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def has_shape(size: tuple[int, int], ratio: float) -> bool:
+    """Whether `size` is `ratio` times as wide as high, but for rounding to even numbers."""
+    return abs(size[0] - size[1] * ratio) <= 1 + ratio
+
+
 def check_zoom(zoom: float) -> None:
     if not 1 <= zoom <= MAX_ZOOM:
         raise UsageError(f"zoom must be from 1 to {MAX_ZOOM}, not {zoom:g}")
@@ -79,13 +87,9 @@ class Framing:
         check_zoom(self.zoom)
         if self.fit not in get_args(Fit):
             raise UsageError(f"fit must be one of {', '.join(get_args(Fit))}, not {self.fit!r}")
-        if self.size is not None:
+        if self.size is not None and not has_shape(self.size, self.aspect.ratio):
             width, height = self.size
-            if abs(width - height * self.aspect.ratio) > 2 * max(1, self.aspect.ratio):
-                raise UsageError(
-                    f"size {width}x{height} does not have the aspect "
-                    f"{self.aspect.label.replace('x', ':')}: give only one of them"
-                )
+            raise UsageError(f"size {width}x{height} is not {self.aspect}: give only one of them")
 
 
 def parse_framings(
