@@ -73,7 +73,8 @@ class FrameLoop:
     and is raised to the caller. Leaving the block ends every thread, so the source can be closed.
 
     `interrupt` is called, from any thread, when the loop stops. It must make a source that is
-    waiting for a device or a network return soon.
+    waiting for a device or a network return soon. `captured_s` gives an item's time of capture, by
+    `perf_counter`, if that was before the source gave it.
     """
 
     def __init__(
@@ -83,7 +84,9 @@ class FrameLoop:
         meter: Meter,
         live: bool = False,
         interrupt: Callable[[], None] = lambda: None,
+        captured_s: Callable[[Any], float] = lambda _: perf_counter(),
     ) -> None:
+        self._captured_s = captured_s
         self._meter, self._live, self._interrupt = meter, live, interrupt
         self._errors: list[BaseException] = []
         self._queues = [_Queue(live, meter) for _ in range(len(steps) + 1)]
@@ -139,7 +142,7 @@ class FrameLoop:
     def _read(self, source: Iterable[Any]) -> Generator[_Parcel]:
         asked_s = perf_counter()
         for item in source:
-            captured_s = perf_counter()
+            captured_s = self._captured_s(item)
             if not self._live:  # a live source's time is mostly spent waiting
                 self._meter.add_stages({"decode": (captured_s - asked_s) * 1e3})
             yield _Parcel(item, captured_s)

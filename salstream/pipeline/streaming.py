@@ -5,31 +5,55 @@ from collections.abc import Generator
 from typing import Unpack
 
 from salstream.media.files import open_source
+from salstream.media.frame import Frame
+from salstream.media.live.feed import Feed, log_notice
+from salstream.media.live.sources import LiveSource, file_name, open_feed
 from salstream.media.source import Source
 from salstream.pipeline.analysis import Analyser, SalientFrame, ready_detector
+from salstream.pipeline.live.detection import Breaks
 from salstream.pipeline.loop import FrameLoop
 from salstream.pipeline.timings import Meter
 from salstream.saliency.detector import Detector
 from salstream.settings.detection import Detection
 from salstream.settings.encoding import Span
-from salstream.settings.job import DetectionOptions, PathName
+from salstream.settings.job import DetectionOptions
+from salstream.settings.live import Capture
 
 
 def stream(
-    source: PathName,
+    source: LiveSource,
     *,
     start: str | float | None = None,
     end: str | float | None = None,
     **options: Unpack[DetectionOptions],
 ) -> Generator[SalientFrame, None, None]:
-    """Yield each frame of a video or a still, with its `.time`, `.rgb` and `.saliency`.
+    """Yield frames with their `.time`, `.rgb` and `.saliency`.
+
+    A video or a still gives every frame. A camera (by index, name or path) or a URL gives the
+    newest one each time, and is waited for if it is lost, with a line to the `salstream` logger.
 
     Decoding and detection run a few frames ahead, in threads that end when the iterator is
     finished, closed or dropped. A damaged file gives what can be decoded, and then a warning.
     """
-    detection = Detection(**options)
-    file = open_source(source, Span.parse(start, end))
-    return _file_frames(file, ready_detector(detection, still=file.info.still))
+    detection, span = Detection(**options), Span.parse(start, end)
+    if name := file_name(source):
+        file = open_source(name, span)
+        return _file_frames(file, ready_detector(detection, still=file.info.still))
+    feed = open_feed(source, Capture(span=span), log_notice)
+    return _live_frames(feed, ready_detector(detection))
+
+
+def _live_frames(feed: Feed, detector: Detector) -> Generator[SalientFrame, None, None]:
+    meter, breaks = Meter(), Breaks()
+    analyser = Analyser(detector, meter)
+
+    def analyse(frame: Frame) -> SalientFrame:
+        if breaks.before(frame):
+            detector.reset()
+        return analyser(frame)
+
+    with FrameLoop(feed.start(), analyse, meter=meter, live=True, interrupt=feed.stop) as loop:
+        yield from loop
 
 
 def _file_frames(file: Source, detector: Detector) -> Generator[SalientFrame, None, None]:

@@ -13,6 +13,7 @@ from typing import Any
 _BINS_PER_E = 100  # logarithmic bins, so a percentile is right to 0.5%
 _SHORTEST_MS = 1e-3
 _RECENT_FRAMES = 90
+_DISUSED_FRAMES = 15  # a stage that this many frames went without has been switched off
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Meter:
         self._lock = threading.Lock()
         self._started_s: float | None = None
         self._stages: defaultdict[str, _Durations] = defaultdict(_Durations)
+        self._last_used: dict[str, int] = {}
         self._latency = _Durations()
         self._frames = self._dropped = self._refined = 0
         self._frame_times_s: deque[float] = deque(maxlen=_RECENT_FRAMES)
@@ -91,6 +93,7 @@ class Meter:
         with self._lock:
             for name, duration_ms in durations_ms.items():
                 self._stages[name].add(duration_ms)
+                self._last_used[name] = self._frames
 
     def add_latency(self, latency_ms: float) -> None:
         with self._lock:
@@ -130,7 +133,8 @@ class Meter:
                 stages={
                     name: timing
                     for name, durations in self._stages.items()
-                    if (timing := durations.timing(recent))
+                    if not (recent and self._frames - self._last_used[name] > _DISUSED_FRAMES)
+                    and (timing := durations.timing(recent))
                 },
                 latency=self._latency.timing(recent),
                 reused=None if reused is None else round(reused, 4),

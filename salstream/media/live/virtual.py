@@ -1,0 +1,64 @@
+"""A virtual camera, which other programs can choose as their webcam."""
+
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from salstream.errors import MissingExtraError, OutputError
+from salstream.media.colour import BT601
+from salstream.media.picture import Picture
+
+SET_UP = {
+    "win32": "install OBS Studio, which brings the driver, and leave its own virtual camera off",
+    "darwin": "install OBS Studio 30 or later, start and stop its virtual camera once, and allow "
+    "the extension in System Settings",
+}.get(
+    sys.platform,
+    "install v4l2loopback (Debian and Ubuntu: sudo apt install v4l2loopback-dkms), then run: "
+    "sudo modprobe v4l2loopback exclusive_caps=1 card_label='salstream virtual camera'",
+)
+
+
+class VirtualCamera:
+    """The first picture sets its size, which the programs reading it rely on."""
+
+    def __init__(self, device: str | None = None) -> None:
+        try:
+            import pyvirtualcam
+        except ImportError:
+            raise MissingExtraError.needed_for("The virtual camera", "virtual-camera") from None
+        self._library, self._wanted = pyvirtualcam, device
+        self._camera: Any = None
+        self.device: str | None = None
+
+    def open(self, size: tuple[int, int], fps: float) -> None:
+        layout = self._library.PixelFormat.I420
+        try:
+            self._camera = self._library.Camera(*size, fps, fmt=layout, device=self._wanted)
+        except RuntimeError as error:
+            reason = str(error).splitlines()[0].partition(": ")[2].partition(". ")[0].rstrip(".")
+            raise OutputError(f"no virtual camera can be opened ({reason}): {SET_UP}") from None
+        self.device = self._camera.device
+
+    def send(self, picture: Picture, fps: float) -> None:
+        if self._camera is None:
+            width, height = picture.display_size
+            self.open((max(2, width & ~1), max(2, height & ~1)), fps)
+        # The drivers carry no colour tags, and readers assume these.
+        colour = replace(picture.colour, matrix=BT601, full_range=False)
+        planes = picture.converted("yuv420p", colour, (self._camera.width, self._camera.height))
+        try:
+            self._camera.send(np.concatenate(planes.planes, axis=None))
+        except RuntimeError as error:
+            raise OutputError(f"the virtual camera {self.device} failed: {error}") from None
+
+    def close(self) -> None:
+        """Ends on black, because a reader goes on showing the last picture that it got."""
+        camera, self._camera = self._camera, None
+        if camera is not None:
+            pixels = camera.width * camera.height
+            with camera, suppress(RuntimeError):
+                camera.send(np.repeat(np.array([16, 128], np.uint8), [pixels, pixels // 2]))
