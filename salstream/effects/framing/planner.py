@@ -22,6 +22,7 @@ _LOOK_AHEAD = 100  # of those, how many are planned again with the next lot
 _TOLERANCE = 0.005  # of the window: how closely keyframes follow the path
 _SIZE_SHARE = 0.1  # a smaller picture that lasts less of the video does not set the output's size
 _DOUBTFUL_KEPT = 0.6
+_FLURRY_S = 0.19  # a cut this soon after another is an explosion or a strobe
 _SHORTEST_S = 0.002  # times are kept to the millisecond
 
 
@@ -57,7 +58,7 @@ class Planner:
         self._samples: list[Sample] = []
         self._drafts: list[_Draft] = []
         self._open: _Draft | None = None
-        self._last_s = 0.0
+        self._last_s, self._cut_s = 0.0, -math.inf
 
     def add(
         self,
@@ -72,7 +73,9 @@ class Planner:
         if self._samples and time_s - self._samples[-1].time_s < _SHORTEST_S:
             return
         if cut:
-            self._close_shot()
+            if time_s - self._cut_s >= _FLURRY_S:
+                self._close_shot()
+            self._cut_s = time_s
         self._last_s = time_s
         if saliency is not None:
             box = Window(*(content or (0, 0, *frame)))
