@@ -69,12 +69,12 @@ class Follower:
 
     def _choose(self, subjects: list[Subject], size: Size, time_s: float) -> Subject | None:
         last, gap_s = self._subject, time_s - self._seen_s
-        same = [each for each in subjects if last and each.continues(last, size, gap_s)]
-        choices = same or (subjects if last is None or gap_s > _PATIENCE_S else [])
-        if not choices:
-            return None
-        self._subject, self._seen_s = choices[0], time_s
-        return choices[0]
+        subject = last.among(subjects, size, gap_s) if last else None
+        if subject is None and subjects and (last is None or gap_s > _PATIENCE_S):
+            subject = subjects[0]
+        if subject:
+            self._subject, self._seen_s = subject, time_s
+        return subject
 
     def _steer(
         self, subject: Subject, size: Size, limits: tuple[np.ndarray, np.ndarray], time_s: float

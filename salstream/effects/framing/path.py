@@ -14,15 +14,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 PULL = 1.0
-LOSS = 1.0
-TRAVEL = 0.15
-FORCE = 0.03
+LOSS = 2.0
+TRAVEL = 0.1
+FORCE = 0.02
 
-_SLACK = 0.05  # how far out of its range a still window may be: the subject's margin
+_SLACK = 0.04  # how far out of its range a still window may be: the subject's margin
 _GLITCH_SAMPLES = 5  # a median this long decides whether a still window will do
 _LEAD_S = 1.0  # with no subject, a move may begin only this long before one appears
 _UNSEEN_TRAVEL = 10
-_ITERATIONS = 300
+_ITERATIONS = 200
 _PLACE_PENALTY, _STEP_PENALTY = 0.3, 30.0  # ADMM's, which set only how fast it converges
 
 

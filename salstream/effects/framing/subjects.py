@@ -1,5 +1,6 @@
 """The things in one map that a window could frame, and where each wants the window."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -8,6 +9,10 @@ import numpy as np
 
 from salstream.effects.framing.window import Size, Window
 
+SAME_PLACE = 0.3  # windows: how far the aim wanders for a subject that has not moved
+
+_TOP_SPEED = 4.0  # windows a second
+_LONGEST_STEP = 0.8  # windows
 _CELLS = 80  # along the frame's long side
 _HAZE = 0.15  # saliency up to this counts for nothing
 _LEAST_AREA = 0.0005  # of the frame
@@ -30,10 +35,22 @@ class Subject:
     low: np.ndarray  # from here to `high`, it is kept
     high: np.ndarray
 
-    def continues(self, earlier: "Subject", window: tuple[float, float], gap_s: float) -> bool:
-        """Whether this is `earlier` again, seen `gap_s` later."""
-        reach = np.multiply(window, 0.35 + min(gap_s, 0.3))
-        return bool((np.abs(self.aim - earlier.aim) <= reach).all())
+    def distance(self, other: "Subject", window: tuple[float, float]) -> float:
+        """In windows."""
+        return float(np.abs((self.aim - other.aim) / window).max())
+
+    def among(
+        self, later: Sequence["Subject"], window: tuple[float, float], gap_s: float
+    ) -> "Subject | None":
+        """This subject again, `gap_s` later: the nearest one, if it could have got there."""
+        nearest = min(later, key=lambda each: self.distance(each, window), default=None)
+        if nearest is None:
+            return None
+        reach = min(SAME_PLACE + _TOP_SPEED * gap_s, _LONGEST_STEP)
+        # A subject larger than the window can be best framed at one end, and then at the other.
+        apart = np.abs(nearest.box.centre - self.box.centre)
+        overlaps = (2 * apart < np.maximum(nearest.box.size, self.box.size)).all()
+        return nearest if overlaps or self.distance(nearest, window) <= reach else None
 
 
 def coarse(saliency: np.ndarray, frame: Size) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from salstream.effects.framing.subjects import Subject
+from salstream.effects.framing.subjects import SAME_PLACE, Subject
 
 Track = list[Subject | None]
 
@@ -36,21 +36,21 @@ def choose_track(
     """
     routes = [_Route(0.0, start, 0, None)]
     for index, subjects in enumerate(candidates):
-        waiting, extended = [True] * len(routes), []
-        for subject in subjects:
-            offers = []
-            for number, route in enumerate(routes):
-                gap_s, cost_s = times_s[index] - times_s[route.seen], 0.0
-                if route.subject and subject.continues(route.subject, window, gap_s):
-                    waiting[number] = False
-                elif route.subject:
-                    cost_s = max(_RETURN_S, _SWITCH_S - gap_s / 2)
-                offers.append((route.worth_s - cost_s, -number))
-            worth_s, number = max(offers)
+        offers: list[list[tuple[float, _Route]]] = [[] for _ in subjects]
+        extended = []
+        for route in routes:
+            last, gap_s = route.subject, times_s[index] - times_s[route.seen]
+            again = last.among(subjects, window, gap_s) if last else None
+            switch_s = max(_RETURN_S, _SWITCH_S - gap_s / 2) if last else 0
+            for subject, offered in zip(subjects, offers, strict=True):
+                offered.append((route.worth_s - (0 if subject is again else switch_s), route))
+            if not (last and again and last.distance(again, window) <= SAME_PLACE):
+                extended.append(route)  # it may wait for its own subject to come back
+        for subject, offered in zip(subjects, offers, strict=True):
+            worth_s, route = max(offered, key=lambda offer: offer[0])
             share = subject.strength / subjects[0].strength
             worth_s += weights_s[index] * (min(1, share / _PEER) + _TIE_BREAK * share)
-            extended.append(_Route(worth_s, subject, index, routes[-number]))
-        extended += [route for route, waits in zip(routes, waiting, strict=True) if waits]
+            extended.append(_Route(worth_s, subject, index, route))
         routes = sorted(extended, key=lambda route: -route.worth_s)[:_KEPT_ROUTES]
 
     track: Track = [None] * len(candidates)
