@@ -101,7 +101,7 @@ def parse_framings(
     """One framing for each aspect, given as a list or with commas. The default is 9:16."""
     pixels = None if size is None else parse_size(size)
     if aspect is None:
-        aspect = "9:16" if pixels is None else pixels
+        aspect = "9:16" if pixels is None else Fraction(*pixels)
     aspects: dict[float, Aspect] = {}
     for parsed in map(Aspect.parse, _listed(aspect)):
         aspects.setdefault(parsed.ratio, parsed)

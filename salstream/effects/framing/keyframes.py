@@ -44,13 +44,17 @@ class Curve:
 def pick_keyframes(times_s: np.ndarray, places: np.ndarray, tolerance: float) -> np.ndarray:
     """Indices of the ends, of every rest's ends, and of enough more to be within `tolerance`."""
     rests = np.diff(places, axis=0) == 0
-    keep = np.ones(len(times_s), bool)
-    keep[1:-1] = (rests[:-1] != rests[1:]).any(axis=1)
-    while True:
-        chosen = np.flatnonzero(keep)
-        errors = np.abs(Curve(times_s[chosen], places[chosen])(times_s) - places).max(axis=1)
-        worst = np.maximum.reduceat(errors, chosen)[np.cumsum(keep) - 1]
-        wanted = (errors == worst) & (errors > tolerance)
-        if not wanted.any():
-            return chosen
-        keep |= wanted
+    fixed = np.ones(len(times_s), bool)
+    fixed[1:-1] = (rests[:-1] != rests[1:]).any(axis=1)
+    keep = fixed.copy()
+
+    def errors() -> np.ndarray:
+        return np.abs(Curve(times_s[keep], places[keep])(times_s) - places).max(axis=1)
+
+    while (error := errors()).max() > tolerance:
+        worst = np.maximum.reduceat(error, np.flatnonzero(keep))[np.cumsum(keep) - 1]
+        keep |= (error == worst) & (error > tolerance)
+    for index in np.flatnonzero(keep & ~fixed):  # later ones may have made it needless
+        keep[index] = False
+        keep[index] = errors().max() > tolerance
+    return np.flatnonzero(keep)

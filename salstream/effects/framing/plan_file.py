@@ -17,7 +17,7 @@ from salstream.settings.encoding import Span
 FORMAT = "salstream crop plan"
 VERSION = 1
 _MAX_BYTES = 64 << 20  # days of keyframes
-_FLAT_OBJECT = re.compile(r'\{\n\s*((?:"\w+": [-+.\de]+,?\n\s*)+)\}')
+_FLAT_OBJECT = re.compile(r'\{\n\s*((?:"\w+": (?:[-+.\de]+|"\w+"),?\n\s*)+)\}')
 
 
 def to_text(plan: CropPlan) -> str:
