@@ -1,6 +1,5 @@
 """Black bars around the picture, which must not be taken for its border."""
 
-import cv2
 import numpy as np
 
 from salstream.saliency.scaling import Box, size_of
@@ -29,17 +28,20 @@ def _margins(lines: np.ndarray, known: tuple[int, int]) -> tuple[int, int]:
     count = len(lines)
     if known == (0, 0) and (lines[0].max() > BLACK or lines[-1].max() > BLACK):
         return known
-    lit = cv2.reduce(np.uint8(lines > BLACK), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F)[:, 0]
-    lit /= lines.shape[1]
-    if known != (0, 0):
-        # The innermost line is partly picture.
-        inside = lit[: known[0] - 1], lit[count - known[1] + 1 :]
-        if all(bar.mean() <= _CAPTION and bar.max() < 0.8 for bar in inside):
-            return known
+    lit = (lines > BLACK).sum(axis=1, dtype=np.uint16) / lines.shape[1]
+    found = _plain_margins(lit)
+    # The innermost line of a bar is partly picture.
+    bars = lit[: max(known[0] - 1, 0)], lit[count - known[1] + 1 :]
+    still_dark = all(bar.size and bar.mean() <= _CAPTION and bar.max() < 0.8 for bar in bars)
+    return known if still_dark and sum(found) <= sum(known) + 4 else found
+
+
+def _plain_margins(lit: np.ndarray) -> tuple[int, int]:
+    """Bars of like thickness with straight, lit edges, from the lit share of each line."""
     picture = np.flatnonzero(lit > 0.01)
-    if len(picture) < count // 5:
+    if len(picture) < len(lit) // 5:
         return 0, 0
-    before, after = int(picture[0]), count - 1 - int(picture[-1])
-    straight = min(lit[before + 1], lit[count - after - 2]) >= _LIT_EDGE
+    before, after = int(picture[0]), len(lit) - 1 - int(picture[-1])
+    straight = min(lit[before + 1], lit[-after - 2]) >= _LIT_EDGE
     even = min(before, after) >= max(1, max(before, after) // 2)
     return (before + 1, after + 1) if straight and even else (0, 0)

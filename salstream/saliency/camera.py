@@ -13,7 +13,11 @@ _ROUNDS = 4
 
 class CameraModel:
     def __init__(self, size: Size) -> None:
-        y, x = (np.mgrid[: size[1], : size[0]] - np.array(size[::-1])[:, None, None] / 2) / max(size) * 2
+        y, x = (
+            (np.mgrid[: size[1], : size[0]] - np.array(size[::-1])[:, None, None] / 2)
+            / max(size)
+            * 2
+        )
         basis = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y]).astype(f32)
         self._basis = basis.reshape(_TERMS, -1)
         self._sampled = np.ascontiguousarray(basis[:, *_SAMPLES].reshape(_TERMS, -1))

@@ -115,7 +115,8 @@ class Detector:
         self._size = size
         if not self.settings.reuse:
             self._bars = Bars()
-        return self._cuts.is_cut(grey) or resized, self._bars.content(grey)
+        content = self._bars.content(grey)
+        return self._cuts.is_cut(grey, content) or resized, content
 
 
 def detect(

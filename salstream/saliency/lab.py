@@ -8,10 +8,13 @@ from salstream.jit import kernel
 L_UNIT = 100 / 255  # one step of the L plane in CIELab units; a and b are offset by 128
 
 
-def to_lab(rgb: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out[:3]`, contiguous (3, H, W) uint8, from contiguous (H, W, 3) uint8."""
-    assert out.shape[1:] == rgb.shape[:2]
-    _convert(rgb.reshape(-1), out[0].reshape(-1), out[1].reshape(-1), out[2].reshape(-1))
+def to_planes(rgb: np.ndarray) -> np.ndarray:
+    """(H, W, 3) uint8 to (4, H, W) uint8: L, a, b, and a plane of zeros for a seed cue."""
+    assert rgb.shape[2] == 3 and rgb.dtype == np.uint8
+    planes = np.zeros((4, *rgb.shape[:2]), np.uint8)
+    # A read-only array is another type to numba, and would be compiled for separately.
+    _convert(np.require(rgb, requirements="CW").ravel(), *planes.reshape(4, -1)[:3])
+    return planes
 
 
 # Polynomials stand in for the two powers so that the loop vectorises. Each is within 0.1 of L.

@@ -36,8 +36,12 @@ class Recipe:
             from salstream.saliency.seeds.learned import LearnedCue
             from salstream.saliency.seeds.network import load_network
 
-            pixels = 224 * 224 if still else 224 * 128
-            cue = partial(LearnedCue, load_network(settings.model), pixels)
+            cue = partial(
+                LearnedCue,
+                load_network(settings.model),
+                still=still,
+                use_motion=not appearance_only,
+            )
             flow = partial(FlowEstimator, fine=False)
             return cls(still, cue, gwb, 1000 if still else 400, 12, 60, flow)
         cell = 18 if still else 12

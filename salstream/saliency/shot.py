@@ -8,8 +8,8 @@ from salstream.saliency.affinity import Affinity
 from salstream.saliency.bip import Seeds, propagate
 from salstream.saliency.flow import FlowEstimator
 from salstream.saliency.graph import GraphBuilder
-from salstream.saliency.gwb.refiner import GwbSettings, Refiner, blended_unary
-from salstream.saliency.lab import L_UNIT, to_lab
+from salstream.saliency.gwb.refiner import GwbSettings, Refiner
+from salstream.saliency.lab import L_UNIT, to_planes
 from salstream.saliency.scaling import resize
 from salstream.saliency.seeds import Cue
 from salstream.saliency.steady import Steadier
@@ -52,8 +52,7 @@ class Shot:
     ) -> Analysis:
         """`rgb`, and `prior` if there is one, have the grid's size."""
         width, height = self.grid.size
-        planes = np.zeros((4, height, width), np.uint8)
-        to_lab(rgb, planes)
+        planes = to_planes(rgb)
         watch.lap("superpixels")
         flow = None
         if self._flow is not None:
@@ -79,10 +78,7 @@ class Shot:
         gwb = reused = None
         if refine or prior is not None:
             self._refiner = self._refiner or Refiner(self.grid, self._gwb)
-            unary = saliency if prior is None else blended_unary(prior, regions, saliency)
-            gwb = self._refiner.refine(
-                planes, regions, graph, bip if prior is None else prior, unary, watch
-            )
+            gwb = self._refiner.refine(planes, regions, graph, saliency, prior, watch)
             reused = self._refiner.reused
 
         final = bip if gwb is None else gwb

@@ -28,14 +28,23 @@ class Steadier:
             else:
                 past, change = flow.carry(self._past), cv2.resize(flow.error, grey.shape[::-1])
             out = np.empty_like(saliency)
-            _blend(saliency.ravel(), past.ravel(), change.ravel(), out.ravel(), f32(KEEP), f32(TOLERANCE))
+            _blend(
+                saliency.ravel(),
+                past.ravel(),
+                change.ravel(),
+                out.ravel(),
+                f32(KEEP),
+                f32(TOLERANCE),
+            )
             saliency = out
         self._past, self._grey = saliency, grey
         return saliency
 
 
 @kernel
-def _blend(new: np.ndarray, past: np.ndarray, change: np.ndarray, out: np.ndarray, KEEP, TOLERANCE) -> None:
+def _blend(
+    new: np.ndarray, past: np.ndarray, change: np.ndarray, out: np.ndarray, KEEP, TOLERANCE
+) -> None:
     for i in range(out.size):
         doubt = f32(change[i]) * f32(1 / TOLERANCE)
         keep = f32(KEEP) * max(f32(0), f32(1) - doubt * doubt)

@@ -81,7 +81,9 @@ class Sampler:
             where[..., 0] = xs[half::TEACHER_STRIDE] / pair.mask.shape[1] * 2 - 1
             where[..., 1] = ys[half::TEACHER_STRIDE, None] / pair.mask.shape[0] * 2 - 1
         moves = self.video and rng.random() < MOTION_SHARE
-        rival = moves and pool is self.objects and kind >= EMPTY_SHARE and rng.random() < RIVAL_SHARE
+        rival = (
+            moves and pool is self.objects and kind >= EMPTY_SHARE and rng.random() < RIVAL_SHARE
+        )
         if rival:
             # Either of the two may be the one that moves, so that pasting gives nothing away.
             pasted = self._paste(pool[rng.integers(len(pool))], rgb, 0.65)

@@ -90,7 +90,9 @@ class SeedNet(nn.Module):
             setattr(owner, name, fused)
             owner.bn1 = nn.ReLU(True)
 
-    def forward(self, rgb: torch.Tensor, motion: torch.Tensor) -> torch.Tensor | tuple[torch.Tensor, ...]:
+    def forward(
+        self, rgb: torch.Tensor, motion: torch.Tensor
+    ) -> torch.Tensor | tuple[torch.Tensor, ...]:
         net, (narrow, context) = self.backbone, self.top
         skips = [net.blocks[0](net.bn1(net.conv_stem(rgb)))]
         for stage, embed in zip(net.blocks[1:3], self.motion, strict=False):

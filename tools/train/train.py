@@ -50,7 +50,9 @@ def teacher_loss(guess: torch.Tensor, features: np.ndarray, where: np.ndarray) -
 
 def batch_loss(model: SeedNet, sampler: Sampler, teacher: np.ndarray | None) -> torch.Tensor:
     shape = SHAPES[sampler.rng.integers(len(SHAPES))]
-    images, masks, motion, where, rows = zip(*(sampler.draw(*shape) for _ in range(BATCH)), strict=True)
+    images, masks, motion, where, rows = zip(
+        *(sampler.draw(*shape) for _ in range(BATCH)), strict=True
+    )
     with torch.autocast("cpu", torch.bfloat16):
         fine, coarse, guess = model(as_input(images), torch.from_numpy(np.stack(motion))[:, None])
     truth = torch.from_numpy(np.stack(masks))[:, None] / 255
@@ -79,7 +81,9 @@ def score(model: torch.nn.Module, samples: list[Case]) -> tuple[float, float]:
     for start in range(0, len(samples), BATCH):
         images, masks, motion = zip(*samples[start : start + BATCH], strict=True)
         with torch.autocast("cpu", torch.bfloat16):
-            batch = model(as_input(images), torch.from_numpy(np.stack(motion))[:, None]).float().numpy()
+            batch = (
+                model(as_input(images), torch.from_numpy(np.stack(motion))[:, None]).float().numpy()
+            )
         for logits, mask in zip(batch, masks, strict=True):
             guess = torch.from_numpy(cv2.resize(logits[0], mask.shape[::-1])).sigmoid().numpy()
             truth, found = mask > 127, guess > 0.5

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from salstream.jit import kernel
-from salstream.saliency.gwb.fastexp import decay
+from salstream.saliency.fastexp import decay
 
 COLD_ITERATIONS = 5
 WARM_ITERATIONS = 2

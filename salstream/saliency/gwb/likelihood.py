@@ -6,15 +6,15 @@ from numpy import float32 as f32
 
 from salstream.jit import kernel
 from salstream.saliency.geodesic import LANES, geodesics
-from salstream.saliency.gwb.fastexp import decay
+from salstream.saliency.fastexp import decay
 from salstream.saliency.gwb.histograms import BIN_OF, BINS
 from salstream.saliency.gwb.similarity import Links
 from salstream.saliency.gwb.weights import SimilarityWeights
 
 SIGMA_GEO = 0.1
 PRIOR_CLIP = 0.001
-HISTOGRAM_FLOOR = 1e-3
-DESPECKLE = (3, 3)
+HISTOGRAM_FLOOR = 1e-4
+DESPECKLE = (5, 5)
 _UNIT = 1 / 8192  # of geodesic distance
 
 
@@ -47,14 +47,24 @@ def likelihood_ratios(histograms: np.ndarray, weights: np.ndarray) -> np.ndarray
 
 
 def posterior(
-    prior: np.ndarray, planes: np.ndarray, patterns: np.ndarray, ratios: np.ndarray
+    prior: np.ndarray,
+    planes: np.ndarray,
+    patterns: np.ndarray,
+    ratios: np.ndarray,
+    trust: float = 0,
 ) -> np.ndarray:
-    """Eq. 1 per pixel. The evidence is pooled over a few pixels first, or noise would speckle it."""
+    """Eq. 1 per pixel. The evidence is pooled over a few pixels first, or noise would speckle it.
+
+    `trust`, up to 1, shifts weight from the evidence to the prior, whose log odds then count twice.
+    """
     assert prior.shape == patterns.shape == planes.shape[1:]
-    evidence = np.empty(prior.shape, f32)
+    evidence, ratios = np.empty(prior.shape, f32), ratios * f32(1 - 0.4 * trust)
     _look_up(planes.reshape(len(planes), -1), patterns.ravel(), ratios, evidence.ravel())
     evidence = cv2.blur(evidence, DESPECKLE)
-    _bayes(prior.ravel(), evidence.ravel(), f32(PRIOR_CLIP))
+    if trust:
+        clipped = np.clip(prior, PRIOR_CLIP, 1 - PRIOR_CLIP)
+        evidence += f32(trust) * np.log(clipped / (1 - clipped))
+    _bayes(prior.ravel(), evidence.ravel())
     return evidence
 
 
@@ -79,7 +89,7 @@ def _look_up(planes: np.ndarray, patterns: np.ndarray, ratios: np.ndarray, out: 
 
 
 @kernel
-def _bayes(prior: np.ndarray, evidence: np.ndarray, PRIOR_CLIP) -> None:
+def _bayes(prior: np.ndarray, evidence: np.ndarray) -> None:
     """Replace each log likelihood ratio by its posterior."""
     for i in range(prior.size):
         p = min(max(prior[i], f32(PRIOR_CLIP)), f32(1 - PRIOR_CLIP))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 from numpy import float32 as f32
 
@@ -51,11 +52,14 @@ class Refiner:
         planes: np.ndarray,
         regions: Regions,
         graph: Graph,
-        prior: np.ndarray,
-        unary: np.ndarray,
+        own: np.ndarray,
+        prior: np.ndarray | None,
         watch: Stopwatch,
     ) -> np.ndarray:
-        """The posterior of an (H, W) `prior`. `unary` gives the CRF a probability per region."""
+        """The posterior of an (H, W) `prior` or, without one, of BIP's values per region, `own`.
+
+        Those values also stand in for a hazy prior in the CRF's unary term.
+        """
         settings, histograms = self._settings, self._histograms.values
         patterns = local_binary_patterns(planes[L])
         changed = self._histograms.update(planes, patterns, regions)
@@ -64,6 +68,11 @@ class Refiner:
         self._turnover += 1 - self.reused
         watch.lap("similarity")
 
+        if prior is None:
+            prior, unary, trust = regions.paint(own), own, 0.0
+        else:
+            trust = trust_in(prior)
+            unary = trust * regions.average(prior) + (1 - trust) * own
         if settings.use_crf:
             positions = regions.means[X:] / f32(max(regions.grid.size))
             looks = np.concatenate([regions.means[:CUE] / _LAB_RANGES, histograms[:, 3 * BINS :].T])
@@ -82,20 +91,19 @@ class Refiner:
                 if self._turnover >= 1:
                     self._distances, self._turnover = region_distances(links, settings.weights), 0
                 weights = geodesic_weights(self._distances, classes)
-            prior = posterior(prior, planes, patterns, likelihood_ratios(histograms, weights))
+            prior = posterior(
+                prior, planes, patterns, likelihood_ratios(histograms, weights), trust
+            )
         watch.lap("gwb")
         return prior
 
 
-def blended_unary(prior: np.ndarray, regions: Regions, own: np.ndarray) -> np.ndarray:
-    """The CRF's unary for someone else's `prior`: that prior if it is decisive, else our map `own`.
+def trust_in(prior: np.ndarray) -> float:
+    """How decisive another detector's map is, from 0 to 1.
 
-    A prior's variance, as a share of the most that its mean allows, is 1 for a mask and about 0.1
-    for a haze. A haze cannot say where the object is, so it could not lift itself.
+    Its variance, as a share of the most that its mean allows, is 1 for a mask and about 0.1 for a
+    haze. A haze cannot say where the object is, so it could not lift itself.
     """
-    mean = float(prior.mean())
-    if mean == 0:
-        return np.zeros_like(own)
-    decisiveness = float(prior.var()) / max(mean * (1 - mean), 1e-9)
-    trust = np.interp(decisiveness, (0.2, 0.55), (0, 1))
-    return trust * regions.average(prior) + (1 - trust) * own
+    mean, deviation = (each.item() for each in cv2.meanStdDev(prior))
+    most = mean * (1 - mean)
+    return float(np.interp(deviation**2 / most, (0.2, 0.55), (0, 1))) if most > 0 else 1.0

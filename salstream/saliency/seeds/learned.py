@@ -1,4 +1,4 @@
-"""Seeds from a network's map, carried along the flow between runs and fused with motion."""
+"""Seeds from a network's map, carried along the flow between its runs and guided by motion."""
 
 import cv2
 import numpy as np
@@ -7,33 +7,65 @@ from salstream.saliency.affinity import Affinity
 from salstream.saliency.bip import Seeds
 from salstream.saliency.flow import Flow
 from salstream.saliency.scaling import size_of
+from salstream.saliency.seeds import schedule
+from salstream.saliency.seeds.movement import Movement
 from salstream.saliency.seeds.network import LOGIT_LIMIT, Network
+from salstream.saliency.seeds.schedule import Schedule
 from salstream.saliency.superpixels import CUE, Regions
 
-FOREGROUND_ABOVE = 0.7
+FOREGROUND_ABOVE = 0.85
 BACKGROUND_BELOW = 0.1
+STILL_PIXELS = 256 * 256
+RENEWAL = 0.6  # the weight of a new run against the map carried so far
+WRENEWAL = 0.6
+HINT = 1.0
+BIAS = 0
+K = 0.25
+MOTION_GAIN, STILLNESS_LOSS = 6.0, 2.0  # logits, for a network that takes no motion itself
 _STEPS = 127 / LOGIT_LIMIT
 _SIGMOID = np.rint(255 / (1 + np.exp((128 - np.arange(256)) / _STEPS))).astype(np.uint8)
 
 
 class LearnedCue:
-    def __init__(self, network: Network, pixels: int) -> None:
-        self._network, self._pixels = network, pixels
+    def __init__(self, network: Network, *, still: bool, use_motion: bool) -> None:
+        self._network, self._still = network, still
+        self._movement = Movement() if use_motion else None
+        self._schedule = Schedule()
         self._logits = np.empty(0, np.float32)
-        self._age = 0
 
     def look(self, rgb: np.ndarray, flow: Flow | None, out: np.ndarray) -> None:
-        self._age += 1
         if flow is None:
-            self._logits = self._network.logits(rgb, self._pixels)
+            logits = self._network.logits(
+                rgb, STILL_PIXELS if self._still else schedule.WHOLE_PIXELS
+            )
+            logits = self._logits = cv2.resize(logits, (rgb.shape[1] // 2, rgb.shape[0] // 2))
         else:
-            self._logits = flow.carry(cv2.resize(self._logits, size_of(flow.after)))
-            if self._age >= 4:
-                self._age = 0
-                fresh = cv2.resize(self._network.logits(rgb, self._pixels), size_of(flow.after))
-                self._logits = 0.5 * (self._logits + fresh)
-        steps = cv2.convertScaleAbs(self._logits, alpha=_STEPS, beta=128)
+            logits = self._follow(rgb, flow)
+        steps = cv2.convertScaleAbs(logits, alpha=_STEPS, beta=128)
         cv2.LUT(cv2.resize(steps, size_of(rgb)), _SIGMOID, out)
+
+    def _follow(self, rgb: np.ndarray, flow: Flow) -> np.ndarray:
+        """Logits at the flow's size, which is half that of `rgb`."""
+        motion = self._movement.update(flow) * np.float32(HINT) if self._movement else None
+        logits = self._logits = flow.carry(self._logits)
+        if run := self._schedule.next_run(logits, flow.error, motion):
+            rows, columns = run.window
+            if motion is not None:
+                motion = np.maximum(
+                    motion, np.float32(K) * motion.max() * np.clip(logits / 4, 0, 1)
+                )
+            part = rgb[2 * rows.start : 2 * rows.stop, 2 * columns.start : 2 * columns.stop]
+            fresh = self._network.logits(
+                part, run.pixels, None if motion is None else motion[run.window]
+            )
+            carried = logits[run.window]
+            carried += (WRENEWAL if carried.size == logits.size else RENEWAL) * (
+                cv2.resize(fresh, size_of(carried)) + BIAS - carried
+            )
+        if motion is None or self._network.takes_motion:
+            return logits
+        lift = np.sqrt(motion)
+        return np.maximum(logits + MOTION_GAIN * lift - STILLNESS_LOSS * lift.max(), -LOGIT_LIMIT)
 
     def seeds(self, regions: Regions, affinity: Affinity) -> Seeds:
         cue = regions.means[CUE] / 255

@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
+from salstream.jit import kernel
 from salstream.saliency.affinity import Affinity
 from salstream.saliency.bip import Seeds
+from salstream.saliency.fastexp import decay
 from salstream.saliency.flow import Flow
 from salstream.saliency.graph import BOTTOM, LEFT, RIGHT, TOP
 from salstream.saliency.scaling import size_of
@@ -13,15 +15,12 @@ from salstream.saliency.seeds.boundary import BoundaryCue, stretch
 from salstream.saliency.seeds.movement import Movement
 from salstream.saliency.superpixels import CUE, Regions
 
-CLEAR_MOTION = 0.15  # below this much evidence in every region, the border decides alone
+CLEAR_MOTION = 0.15  # with less evidence than this in every region, the border decides alone
 FOREGROUND_ABOVE = 0.5
-BACKGROUND_BELOW = 0.1
-TOUCHED_SHARE = 0.2
-PW=1.0
-PM=1.0
-PC=1.0
-SG=.15
-KEEP=.5
+BACKGROUND_BELOW = 0.15
+TOUCHED_SHARE = 0.3
+_MOVING = 0.5
+_KINSHIP = np.array([[1], [1], [1], [0.55], [0.55]], f32) / 0.15  # 1/σ of L, a, b, x, y
 
 
 class MotionCue:
@@ -30,34 +29,50 @@ class MotionCue:
 
     def look(self, rgb: np.ndarray, flow: Flow | None, out: np.ndarray) -> None:
         if flow is not None:
-            cv2.resize(cv2.convertScaleAbs(self._movement.update(flow), alpha=255), size_of(out), out)
+            evidence = cv2.convertScaleAbs(self._movement.update(flow), alpha=255)
+            cv2.resize(evidence, size_of(out), out)
 
     def seeds(self, regions: Regions, affinity: Affinity) -> Seeds:
         sides, motion = affinity.graph.sides, regions.means[CUE] / 255
         if motion.max() < CLEAR_MOTION:
             return self._boundary.seeds(regions, affinity)
         motion = stretch(motion)
-        colours = affinity.features[:3]
-        apart = np.sqrt(np.square(colours[:, :, None] - colours[:, None]).sum(axis=0))
-        border = (sides & ~touched_sides(sides, motion, apart) > 0) & (motion < 0.5)
+        moving = motion >= min(_MOVING, motion.max())
+        border = (sides & ~touched_sides(sides, moving, affinity.features[:3]) > 0) & ~moving
         if not border.any():
             border = motion <= np.median(motion)
         unlike, reach = self._boundary.coarse_maps(affinity, border)
-        mu = affinity.features
-        near = np.exp(-(apart**2+.3*np.square(mu[3:,:,None]-mu[3:,None]).sum(0))/(2*SG**2))
-        alike = stretch(near@motion/near.sum(1))
-        score = stretch(motion**PM * alike**PC * (unlike * (1 - reach) + 0.02) ** PW)**(1/(PM+PC+PW))
+        # Flat and still parts of a subject show no flow, but look like the parts that do.
+        kin = np.empty_like(motion)
+        _share_among_kin(affinity.features * _KINSHIP, motion, kin)
+        votes = motion * stretch(kin) ** 2 * np.sqrt(unlike * (1 - reach) + f32(0.02))
+        score = stretch(votes) ** (1 / 3.5)  # a weighted geometric mean
         return Seeds(score > FOREGROUND_ABOVE, border | (score < BACKGROUND_BELOW))
 
 
-def touched_sides(sides: np.ndarray, motion: np.ndarray, apart: np.ndarray) -> np.uint8:
+def touched_sides(sides: np.ndarray, moving: np.ndarray, colours: np.ndarray) -> np.uint8:
     """The sides along which much moves, or looks like what moves and like no other side."""
-    moving, touched = motion > 0.5, 0
-    to_moving = apart[:, moving].min(axis=1)
+    edge = sides > 0
+    apart = np.sqrt(np.square(colours[:, edge, None] - colours[:, None]).sum(axis=0))
+    to_moving, touched = apart[:, moving].min(axis=1), 0
     for side in (TOP, BOTTOM, LEFT, RIGHT):
         along = sides & side > 0
-        others = (sides > 0) & ~along & ~moving
-        to_others = apart[along][:, others].min(axis=1, initial=1e3)
-        if (moving[along] | (3 * to_moving[along] < to_others)).mean() > TOUCHED_SHARE:
-            touched |= side
+        to_others = apart[:, edge & ~along & ~moving].min(axis=1, initial=1e3)
+        subject = moving[edge] | (3 * to_moving < to_others)
+        touched |= side * (subject[along[edge]].mean() > TOUCHED_SHARE)
     return np.uint8(touched)
+
+
+@kernel
+def _share_among_kin(features: np.ndarray, motion: np.ndarray, out: np.ndarray) -> None:
+    """Each region's Gaussian-weighted mean of all regions' motion, by distance in `features`."""
+    for n in range(motion.size):
+        total = weight = f32(0)
+        for m in range(motion.size):
+            squared = f32(0)
+            for k in range(5):
+                squared += (features[k, m] - features[k, n]) * (features[k, m] - features[k, n])
+            kinship = decay(f32(0.5) * squared)
+            total += kinship * motion[m]
+            weight += kinship
+        out[n] = total / weight

@@ -16,6 +16,8 @@ SLOW = 0.15  # pixels per frame at the flow's size: slower motion counts for les
 MED = 1.5
 PW = 0.75
 Q = 0.01
+PAR = 1.0
+EPS = 0.3
 _WINDOW = (5, 5)
 
 
@@ -33,11 +35,21 @@ class Movement:
 
     def update(self, flow: Flow) -> np.ndarray:
         self._camera = self._camera or CameraModel(size_of(flow.after))
-        past = np.zeros(flow.after.shape, f32) if self.evidence is None else flow.carry(self.evidence)
+        past = (
+            np.zeros(flow.after.shape, f32) if self.evidence is None else flow.carry(self.evidence)
+        )
         camera, noise = self._camera.fit(flow.vectors, 1 - f32(0.9) * past)
         errors = (cv2.blur(f.error, _WINDOW).ravel() for f in (flow, replace(flow, vectors=camera)))
         speed = np.empty(past.shape, f32)
-        _own_speed(flow.vectors.ravel(), camera.ravel(), *errors, f32(MED * noise + 0.03), speed.ravel())
+        _own_speed(
+            flow.vectors.ravel(),
+            camera.ravel(),
+            *errors,
+            f32(MED * noise + 0.03),
+            speed.ravel(),
+            f32(PAR),
+            f32(EPS),
+        )
 
         sample = speed[1::3, 1::3].ravel()
         rank = int(len(sample) * (1 - Q))
@@ -47,7 +59,7 @@ class Movement:
         clarity = fast * fast / (fast * fast + SLOW * SLOW)
         self._seen += clarity
         rate = clarity * max(RATE, 1 / max(self._seen, 1))
-        now = np.minimum(speed * f32(1 / (fast + SLOW / 2)), 1)**f32(PW)
+        now = np.minimum(speed * f32(1 / (fast + SLOW / 2)), 1) ** f32(PW)
         self.evidence = cv2.addWeighted(past, 1 - rate, now, rate, 0)
         return self.evidence
 
@@ -60,6 +72,8 @@ def _own_speed(
     camera_error: np.ndarray,
     noise: f32,
     out: np.ndarray,
+    PAR,
+    EPS,
 ) -> None:
     """Speed against the camera, where the flow explains the pixels better than the camera does.
 
@@ -69,4 +83,10 @@ def _own_speed(
         u, v = vectors[2 * i] - camera[2 * i], vectors[2 * i + 1] - camera[2 * i + 1]
         missed = f32(camera_error[i])
         gain = f32(2) * (missed - f32(0.7) * f32(flow_error[i]) - f32(0.5)) / (missed + f32(2))
-        out[i] = max(np.sqrt(u * u + v * v) - noise, f32(0)) * min(max(gain, f32(0)), f32(1))
+        pan_u, pan_v = camera[2 * i], camera[2 * i + 1]
+        parallax = max(u * pan_u + v * pan_v, f32(0)) / (
+            np.sqrt(pan_u * pan_u + pan_v * pan_v) + EPS
+        )
+        out[i] = max(np.sqrt(u * u + v * v) - PAR * parallax - noise, f32(0)) * min(
+            max(gain, f32(0)), f32(1)
+        )

@@ -23,7 +23,8 @@ class Network:
     """One float32 input of shape (1, 3, H, W) or (1, H, W, 3), RGB with ImageNet's normalisation.
 
     The first output is one map of any size: probabilities if its
-    values stay in [0, 1], logits otherwise. Safe to share between threads.
+    values stay in [0, 1], logits otherwise. A second input named `motion`, if there is one, gets the
+    motion evidence as (1, 1, H / 4, W / 4). Safe to share between threads.
     """
 
     def __init__(self, path: Path) -> None:
@@ -40,7 +41,8 @@ class Network:
             raise InputError(
                 f"{path}: not an ONNX model that can be loaded ({_line(error)})"
             ) from error
-        inputs = self._session.get_inputs()
+        inputs = [each for each in self._session.get_inputs() if each.name != "motion"]
+        self.takes_motion = len(inputs) < len(self._session.get_inputs())
         shape = inputs[0].shape if len(inputs) == 1 else []
         fixed = [side if isinstance(side, int) and side > 0 else None for side in shape]
         if (
@@ -63,9 +65,9 @@ class Network:
         probe = self._run(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), 128**2)
         self._gives_logits = bool(probe.min() < 0 or probe.max() > 1)
 
-    def logits(self, rgb: np.ndarray, pixels: int) -> np.ndarray:
+    def logits(self, rgb: np.ndarray, pixels: int, motion: np.ndarray | None = None) -> np.ndarray:
         """A float32 map within ±LOGIT_LIMIT. A model of free size sees about `pixels` pixels."""
-        values = self._run(rgb, pixels)
+        values = self._run(rgb, pixels, motion)
         self._gives_logits |= bool(values.min() < -0.01 or values.max() > 1.01)
         if not self._gives_logits:
             values = np.clip(values, 1e-6, 1 - 1e-6)
@@ -80,12 +82,17 @@ class Network:
             self._height or round(height / _STRIDE) * _STRIDE,
         )
 
-    def _run(self, rgb: np.ndarray, pixels: int) -> np.ndarray:
-        planes = cv2.split(shrink_quickly(rgb, self._input_size(size_of(rgb), pixels)))
+    def _run(self, rgb: np.ndarray, pixels: int, motion: np.ndarray | None = None) -> np.ndarray:
+        width, height = self._input_size(size_of(rgb), pixels)
+        planes = cv2.split(shrink_quickly(rgb, (width, height)))
         tables = zip(planes, _NORMALISE, strict=True)
         batch = np.stack([cv2.LUT(*pair) for pair in tables], 0 if self._planar else 2)[None]
+        feed = {self._input: batch}
+        if self.takes_motion:
+            motion = np.zeros((1, 1), np.float32) if motion is None else motion
+            feed["motion"] = shrink_quickly(motion, (width // 4, height // 4))[None, None]
         try:
-            output = np.asarray(self._session.run([self._output], {self._input: batch})[0])
+            output = np.asarray(self._session.run([self._output], feed)[0])
         except Exception as error:
             raise InputError(
                 f"{self._path}: the model failed on an image ({_line(error)})"

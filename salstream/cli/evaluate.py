@@ -1,0 +1,88 @@
+"""`salstream evaluate`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+
+from salstream.cli import options as common
+from salstream.cli.display import job_display
+from salstream.cli.terminal import literal, say
+from salstream.pipeline.reports import Progress
+
+if TYPE_CHECKING:
+    from salstream.evaluation.report import Evaluation
+
+EXAMPLES = common.examples(
+    "evaluate ecssd --seeds boundary --refine",
+    "evaluate ecssd --maps their-maps --plot curves.png",
+    "evaluate davis --json davis.json",
+)
+
+DatasetArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATASET",
+        help="A folder with images/ and masks/, or with clips that each have a folder of masks.",
+    ),
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", metavar="", help="Replace an output that exists.")
+]
+
+
+@common.shared(common.DETECTION)
+def evaluate(
+    dataset: DatasetArgument,
+    maps: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DIR",
+            help="Score these maps instead: an image per still, a folder or grey video per clip.",
+        ),
+    ] = None,
+    json: Annotated[str | None, typer.Option(metavar="FILE", help="Write the figures.")] = None,
+    plot: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Draw the precision-recall curves.")
+    ] = None,
+    overwrite: Overwrite = False,
+    quiet: common.Quiet = False,
+    **options: Any,
+) -> None:
+    """Score saliency maps against labelled stills or clips."""
+    with job_display(dataset, quiet=quiet) as show:
+        from salstream.evaluation import report
+
+        result = report.evaluate(
+            dataset,
+            maps=maps,
+            json=json,
+            plot=plot,
+            overwrite=overwrite,
+            progress=lambda share: show(Progress("Scoring", share)),
+            **options,
+        )
+    for line in result.unpaired:
+        say(line, "Left out:", "yellow")
+    Console().print(_table(result))
+
+
+def _table(result: "Evaluation") -> Table:
+    names = ["mean-F", "max-F", "adapt-F", "MAE", "S", *["flicker"] * result.is_video, "ms/frame"]
+    kind = "clip" if result.is_video else "image"
+    table = Table(
+        "",
+        *(Column(name, justify="right") for name in names),
+        title=literal(f"{result.dataset}: {result.items:,} {kind}{'s' * (result.items != 1)}"),
+        title_justify="left",
+        box=None,
+        pad_edge=False,
+    )
+    for row in result.rows:
+        s = row.scores
+        cells = [f"{v:.3f}" for v in (s.mean_f, s.max_f, s.adaptive_f, s.mae, s.s_measure)]
+        if result.is_video:
+            cells.append("" if row.flicker is None else f"{row.flicker:.4f}")
+        table.add_row(row.name, *cells, "" if row.time_ms is None else f"{row.time_ms:.2f}")
+    return table
