@@ -19,8 +19,11 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+import cv2
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import salstream
 from salstream.errors import SalstreamError
 from salstream.media.files import is_media, open_source
 from salstream.media.writers import default_suffix, open_writer
@@ -50,9 +53,8 @@ def job(path: Path, end_s: float | None, detect: bool) -> bool:
     source = open_source(path, Span.parse(None, end_s))
     out = path.with_name("out" + default_suffix(source))
     if detect:
-        import salstream
-
-        damage = salstream.annotate(path, out, end=end_s, preset="ultrafast").damage
+        report = salstream.annotate(path, out, end=end_s, preset="ultrafast", seeds="boundary")
+        damage = list(report.damage)
     else:
         with open_writer(out, source, Encoding(preset="ultrafast")) as writer:
             for frame in source.frames():
@@ -108,8 +110,10 @@ def main() -> int:
     files = [path for paths in found for path in paths if is_media(path)]
     if not files:
         parser.error("there are no videos or images among the inputs")
-    if not options.media_only:
-        import salstream.pipeline.annotation  # noqa: F401  # once, and not in every case
+    cv2.setNumThreads(0)  # a pool of threads would not survive the fork
+    for original in files:  # whole files must pass, and that loads each kernel only once
+        with tempfile.TemporaryDirectory() as folder:
+            job(Path(shutil.copy(original, folder)), options.end, not options.media_only)
 
     tally: Counter[str] = Counter()
     for case in range(options.cases):

@@ -1,5 +1,6 @@
 """Pictures as a video file, with the source's sound and subtitles."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -26,6 +27,7 @@ from salstream.media.tags import hdr10_params
 from salstream.media.video_reader import HOLD_S, VideoSource
 from salstream.settings.encoding import Content, Encoding
 
+_MAX_X264_THREADS = 16
 _SIDE_DATA = {"A53_CC": "closed captions", "SPHERICAL": "the 360° projection"}
 _HDR_SIDE_DATA = {"DOVI_METADATA": "Dolby Vision metadata", "DYNAMIC_HDR_PLUS": "HDR10+ metadata"}
 
@@ -208,6 +210,11 @@ class VideoWriter(Writer):
             options.setdefault("tune", "zerolatency")  # frames in the encoder die with the process
         if self._container.muxer == "avi":
             options.setdefault("bf", "0")  # AVI cannot say when a reordered frame is shown
+        if encoder.name == "libx264":
+            # Each frame that x264 holds costs 8 to 20 MB at 1080p. Our own threads do the job of
+            # its spare threads and of its buffer ahead of the lookahead.
+            threads = threads or min(_cores(), _MAX_X264_THREADS)
+            options["x264-params"] = f"sync-lookahead=0:{options.get('x264-params', '')}".strip(":")
         if encoder.name == "libx265":
             params = ["log-level=none", options.get("x265-params"), threads and f"pools={threads}"]
             if encoder.hdr and isinstance(self._source, VideoSource):
@@ -234,3 +241,9 @@ class VideoWriter(Writer):
             if self._carrier and packet.dts is not None:
                 self._carrier.advance(packet.dts * float(self._time_base))
             self._output.mux_one(packet)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
