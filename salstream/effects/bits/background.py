@@ -46,11 +46,11 @@ class Background:
         return blocks
 
     def _of_one_frame(self, saliency: np.ndarray) -> Blocks:
-        if saliency.max() < _SUBJECT_FROM:
-            return np.zeros(self.shape, np.float32)
         rows, columns = self.shape
         width, height = (max(1, round(side * _SAMPLES / self.block)) for side in self.size)
         fine = cv2.resize(saliency, (width, height))
+        if fine.max() < _SUBJECT_FROM:
+            return np.zeros(self.shape, np.float32)
         fine = cv2.copyMakeBorder(
             fine, 0, rows * _SAMPLES - height, 0, columns * _SAMPLES - width, cv2.BORDER_REPLICATE
         )
