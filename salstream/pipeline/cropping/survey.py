@@ -18,6 +18,7 @@ from salstream.pipeline.analysis import Analyser, ready_detector
 from salstream.pipeline.jobs import file_pass
 from salstream.pipeline.reports import OnProgress
 from salstream.pipeline.timings import Meter
+from salstream.saliency.bars import Bars
 from salstream.saliency.cuts import CutDetector
 from salstream.saliency.detector import Detector
 from salstream.saliency.result import Saliency
@@ -37,14 +38,17 @@ class _Watcher:
 
     def __init__(self, detector: Detector, source: Source, meter: Meter) -> None:
         self._analyser, self._meter = Analyser(detector, meter), meter
-        self._cuts, self._sampler = CutDetector(), Sampler()
+        self._bars, self._cuts, self._sampler = Bars(), CutDetector(), Sampler()
         self._size = detector.analysis_size(*source.info.size)
 
     def __call__(self, frame: Frame) -> _Seen:
         with self._meter.stage("cuts"):
-            cut = not frame.still and self._cuts.is_cut(_small_grey(frame, self._size))
+            cut = not frame.still and self._is_cut(_small_grey(frame, self._size))
         wanted = self._sampler.wants(frame.time, cut)
         return _Seen(frame.stamp, cut, self._analyser(frame).saliency if wanted else None)
+
+    def _is_cut(self, grey: np.ndarray) -> bool:
+        return self._cuts.is_cut(grey, self._bars.content(grey))
 
 
 def _small_grey(frame: Frame, size: tuple[int, int]) -> np.ndarray:
