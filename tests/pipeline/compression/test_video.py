@@ -24,7 +24,7 @@ def core(masks):
 
 @pytest.mark.parametrize("rate", [{"crf": 14}, {"bitrate": "3M", "preset": "ultrafast"}], ids=str)
 def test_the_quantisers_in_the_stream_follow_the_subject(cup_clip, tmp_path, rate):
-    salstream.compress(cup_clip, tmp_path / "roi.mp4", **rate)
+    salstream.compress(cup_clip, tmp_path / "roi.mp4", reuse=False, **rate)  # no steadying lag
     salstream.compress(cup_clip, tmp_path / "plain.mp4", strength=0, **rate)
     offsets = read_qps(tmp_path / "roi.mp4") - read_qps(tmp_path / "plain.mp4")
     subject = core(moving_cup()[1])[:, ::16, ::16]
