@@ -18,6 +18,7 @@ _AIM = 0.75  # of the room, when a rate is corrected
 _GOOD_ENOUGH = 0.85  # at the first look; after it, only a file that would not shrink starts again
 _FIRST_LOOK_FRAMES = 40
 _FIRST_LOOK_SHARE = 0.025
+_STUCK = 0.98  # a higher CRF that leaves this share of the bytes has bought nothing
 _SOUND_SHARE = 0.7  # of its bit rate, when only the sound can give way
 _USUAL_KEYFRAME_GAP = 250
 _CABAC_SKIPS_A_BYTE = 130  # the most unchanged macroblocks that H.264's usual coder fits in one
@@ -75,6 +76,7 @@ class RateSearch:
     def _begin(self, encoder: Encoder, sound_share: float) -> None:
         self._scale, self._looked = _SCALES[encoder.name], False
         self._earlier: tuple[float, float] | None = None
+        self._watched = True
         notes = []
         if encoder is not self._preferred:
             notes.append(
@@ -89,11 +91,13 @@ class RateSearch:
     def _options(self, encoder: Encoder) -> dict[str, str]:
         """What a nearly frozen input, such as slides or a cover over music, needs to be beaten."""
         frames, options = len(self._sizes.times_s), {}
-        if (gap := frames // max(1, self._sizes.keyframes)) > _USUAL_KEYFRAME_GAP:
-            options["g"] = str(gap)
+        gap = max(_USUAL_KEYFRAME_GAP, frames // max(1, self._sizes.keyframes))
         floor_bytes = frames * self._macroblocks / _CABAC_SKIPS_A_BYTE
         if encoder.name == "libx264" and floor_bytes > self._sizes.video_bytes / 4:
             options["coder"] = "cavlc"
+            gap *= 2  # keyframes are all that is left to save, and seeking in such a video is quick
+        if gap > _USUAL_KEYFRAME_GAP:
+            options["g"] = str(gap)
         if encoder.name == "libx265" and encoder is not self._preferred:
             options["x265-params"] = "info=0"  # two kilobytes of settings
         return options
@@ -110,7 +114,7 @@ class RateSearch:
         """The bytes that the video is heading for, if that is reason to start again."""
         share = self._sizes.share_done(frames, time_s)
         too_early = frames < _FIRST_LOOK_FRAMES or share < _FIRST_LOOK_SHARE
-        if too_early or self._is_last_chance:
+        if too_early or self._is_last_chance or not self._watched:
             return None
         limit = 1 if self._looked or self.attempt.crf == self._scale.worst else _GOOD_ENOUGH
         self._looked = True
@@ -127,12 +131,18 @@ class RateSearch:
         crf, worst = self.attempt.crf or 0, self._scale.worst
         wanted = self._corrected(crf, video_bytes, _AIM)
         self.attempts += 1
-        if self._ways and (crf == worst or self._corrected(crf, video_bytes, 1) > worst):
+        if self._watched and self._earlier and self._is_stuck(self._earlier[1], video_bytes):
+            self.attempt, self._watched = replace(self.attempt, crf=self._earlier[0]), False
+        elif self._ways and (crf == worst or self._corrected(crf, video_bytes, 1) > worst):
             self._begin(*self._ways.pop(0))
         else:
             self._earlier, self._looked = (crf, video_bytes), False
             self.attempt = replace(self.attempt, crf=min(wanted, worst))
         return True
+
+    def _is_stuck(self, earlier_bytes: float, video_bytes: float) -> bool:
+        """The picture costs the least it can, and may yet fit: only a whole pass can tell."""
+        return _STUCK * earlier_bytes < video_bytes <= self._room_bytes
 
     def _corrected(self, crf: float, video_bytes: float, share: float) -> float:
         if self._room_bytes <= 0:

@@ -54,6 +54,11 @@ def test_an_input_that_gets_harder_late_still_shrinks():
     assert 0.5 < run(lambda attempt: late * 2 ** ((23 - attempt.crf) / 6))[1] < 1
 
 
+def test_quality_is_not_given_up_where_it_saves_nothing():
+    attempt, share, wasted = run(lambda attempt: 970)
+    assert (attempt.codec, attempt.crf, share) == ("libx264", 23, 0.97) and wasted <= 0.05 * FRAMES
+
+
 def test_hevc_takes_over_where_h264_cannot_get_under():
     attempt, share, _ = run(lambda attempt: 1400 if attempt.codec == "libx264" else 600)
     assert (attempt.codec, attempt.crf, share) == ("libx265", 24, 0.6) and attempt.notes
