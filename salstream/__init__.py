@@ -26,6 +26,8 @@ _HOMES = {
     "CropPlan": "effects.framing.plan",
     "webcam": "pipeline.live.session",
     "detect": "saliency.detector",
+    "evaluate": "evaluation.report",
+    "fit_similarity": "evaluation.fitting",
     "refine": "saliency.detector",
     "stream": "pipeline.streaming",
 }

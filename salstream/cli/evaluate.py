@@ -1,5 +1,6 @@
 """`salstream evaluate`."""
 
+from math import isnan
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 EXAMPLES = common.examples(
     "evaluate ecssd --seeds boundary --refine",
     "evaluate ecssd --maps their-maps --plot curves.png",
-    "evaluate davis --json davis.json",
+    "evaluate davis --crop 9:16 --json davis.json",
 )
 
 DatasetArgument = Annotated[
@@ -42,6 +43,10 @@ def evaluate(
             help="Score these maps instead: an image per still, a folder or grey video per clip.",
         ),
     ] = None,
+    crop: Annotated[
+        str | None,
+        typer.Option(metavar="ASPECT", help="Also score a crop to this shape, such as 9:16."),
+    ] = None,
     json: Annotated[str | None, typer.Option(metavar="FILE", help="Write the figures.")] = None,
     plot: Annotated[
         str | None, typer.Option(metavar="FILE", help="Draw the precision-recall curves.")
@@ -57,6 +62,7 @@ def evaluate(
         result = report.evaluate(
             dataset,
             maps=maps,
+            crop=crop,
             json=json,
             plot=plot,
             overwrite=overwrite,
@@ -65,19 +71,22 @@ def evaluate(
         )
     for line in result.unpaired:
         say(line, "Left out:", "yellow")
-    Console().print(_table(result))
+    console = Console()
+    console.print(_table(result))
+    if crop is not None:
+        console.print("", _crop_table(result, crop))
+
+
+def _empty_table(title: str, columns: list[str]) -> Table:
+    figures = (Column(name, justify="right") for name in columns)
+    return Table("", *figures, title=literal(title), title_justify="left", box=None, pad_edge=False)
 
 
 def _table(result: "Evaluation") -> Table:
-    names = ["mean-F", "max-F", "adapt-F", "MAE", "S", *["flicker"] * result.is_video, "ms/frame"]
     kind = "clip" if result.is_video else "image"
-    table = Table(
-        "",
-        *(Column(name, justify="right") for name in names),
-        title=literal(f"{result.dataset}: {result.items:,} {kind}{'s' * (result.items != 1)}"),
-        title_justify="left",
-        box=None,
-        pad_edge=False,
+    table = _empty_table(
+        f"{result.dataset}: {result.items:,} {kind}{'s' * (result.items != 1)}",
+        ["mean-F", "max-F", "adapt-F", "MAE", "S", *["flicker"] * result.is_video, "ms/frame"],
     )
     for row in result.rows:
         s = row.scores
@@ -85,4 +94,15 @@ def _table(result: "Evaluation") -> Table:
         if result.is_video:
             cells.append("" if row.flicker is None else f"{row.flicker:.4f}")
         table.add_row(row.name, *cells, "" if row.time_ms is None else f"{row.time_ms:.2f}")
+    return table
+
+
+def _crop_table(result: "Evaluation", aspect: str) -> Table:
+    columns = ["kept", "centre crop", "best window", "gap closed", "jitter px"]
+    table = _empty_table(f"Crop to {aspect}", columns)
+    for row in result.rows:
+        if crop := row.crop:
+            shares = (f"{share:.1%}" for share in (crop.kept, crop.centre, crop.best))
+            gap = "" if isnan(crop.gap_closed) else f"{crop.gap_closed:.2f}"
+            table.add_row(row.name, *shares, gap, f"{crop.jitter_px:.2f}")
     return table

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from importlib.util import find_spec
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,9 @@ from salstream.evaluation.scoring import Answer, Case, Detecting, Method, Row, m
 from salstream.media.atomic import PendingFile, writing
 from salstream.saliency.detector import Detector
 from salstream.settings.detection import Detection
+from salstream.settings.framing import AspectLike
+from salstream.settings.job import PathName
 
-PathName = str | PathLike[str]
 _PLOT_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 
 
@@ -46,6 +46,7 @@ def evaluate(
     dataset: PathName,
     *,
     maps: PathName | None = None,
+    crop: AspectLike | None = None,
     json: PathName | None = None,
     plot: PathName | None = None,
     overwrite: bool = False,
@@ -54,8 +55,9 @@ def evaluate(
 ) -> Evaluation:
     """Score our detector, or the maps in the folder `maps`, against labelled stills or clips.
 
-    `json` and `plot` name files for the figures and the precision-recall curves. The other keywords
-    are the detection options; with `maps`, `refine=True` scores GWB over those maps.
+    `crop` is an aspect at which to score the crop that each map leads to. `json` and `plot` name
+    files for the figures and the precision-recall curves. The other keywords are the detection
+    options; with `maps`, `refine=True` scores GWB over those maps.
     """
     detection = Detection(**options)
     plot_format = Path(plot or "").suffix[1:].lower()
@@ -68,9 +70,8 @@ def evaluate(
         json_file, plot_file = (
             name and stack.enter_context(PendingFile(name, overwrite)) for name in (json, plot)
         )
-        rows = measure(
-            data, _methods(detection, data.is_video, supplied=maps is not None), progress
-        )
+        methods = _methods(detection, data.is_video, supplied=maps is not None)
+        rows = measure(data, methods, progress, crop)
         result = Evaluation(os.fspath(dataset), len(data.items), data.is_video, rows, data.unpaired)
         if json and isinstance(json_file, Path):
             with writing(Path(json)):
@@ -105,6 +106,7 @@ def _figures(row: Row) -> dict[str, Any]:
         "s_measure": scores.s_measure,
         "flicker": row.flicker,
         "time_ms": row.time_ms,
+        "crop": row.crop and row.crop.as_json(),
         "precision": scores.precision.round(5).tolist(),
         "recall": scores.recall.round(5).tolist(),
     }

@@ -14,7 +14,6 @@ WIDE_SHARE = 0.24
 MOTION_SHARE = 0.5
 RIVAL_SHARE = 0.4  # of objects with motion: a second object stands still, and is background
 MIN_MARGIN = 12  # a narrower strip mirrors into stripes
-TEACHER_STRIDE = 16
 
 Span = tuple[int, int]
 
@@ -35,15 +34,9 @@ def _clutter(rgb: np.ndarray) -> float:
 
 
 class Sample(NamedTuple):
-    """`where` holds, for each cell of a stride-16 grid, its place in [-1, 1] in the photo `index`,
-    so that the teacher's features can follow the geometry. It is 9 where it has no such place.
-    """
-
     rgb: np.ndarray
     mask: np.ndarray
     motion: np.ndarray
-    where: np.ndarray
-    index: int
 
 
 class Sampler:
@@ -67,7 +60,6 @@ class Sampler:
         pair = pool[rng.integers(len(pool))]
         kind = rng.random() if self.video else 1.0
         paste_share = PASTE_SHARE * (3 if pool is self.people else 1)
-        where = np.full((height // TEACHER_STRIDE, width // TEACHER_STRIDE, 2), 9, np.float32)
         if kind < EMPTY_SHARE:
             rgb, mask = self._empty(width, height), np.zeros((height, width), np.uint8)
         elif kind < EMPTY_SHARE + paste_share:
@@ -77,9 +69,6 @@ class Sampler:
             wide = kind < EMPTY_SHARE + paste_share + WIDE_SHARE
             xs, ys = (self._wide_view if wide else self._close_view)(pair, width, height)
             rgb, mask = self._remap(pair.rgb, xs, ys), self._remap(pair.mask, xs, ys)
-            half = TEACHER_STRIDE // 2
-            where[..., 0] = xs[half::TEACHER_STRIDE] / pair.mask.shape[1] * 2 - 1
-            where[..., 1] = ys[half::TEACHER_STRIDE, None] / pair.mask.shape[0] * 2 - 1
         moves = self.video and rng.random() < MOTION_SHARE
         rival = (
             moves and pool is self.objects and kind >= EMPTY_SHARE and rng.random() < RIVAL_SHARE
@@ -87,16 +76,14 @@ class Sampler:
         if rival:
             # Either of the two may be the one that moves, so that pasting gives nothing away.
             pasted = self._paste(pool[rng.integers(len(pool))], rgb, 0.65)
-            hidden = cv2.resize(pasted, where.shape[1::-1], interpolation=cv2.INTER_AREA) > 16
-            where[hidden] = 9
             behind = cv2.subtract(mask, pasted)
             mask = pasted if rng.random() < 0.5 or behind.mean() < 0.4 * mask.mean() else behind
         if rng.random() < 0.5:
-            rgb, mask, where = cv2.flip(rgb, 1), cv2.flip(mask, 1), where[:, ::-1]
+            rgb, mask = cv2.flip(rgb, 1), cv2.flip(mask, 1)
         motion = np.zeros((height // STRIDE, width // STRIDE), np.float32)
         if moves:
             motion = fake_motion(rng, rgb, mask, reliable=rival)
-        return Sample(self._degrade(rgb), mask, motion, where, pair.index)
+        return Sample(self._degrade(rgb), mask, motion)
 
     def _strips(self, pair: Pair) -> list[np.ndarray]:
         """The parts of a photo beside, above and below its subject."""

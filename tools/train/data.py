@@ -15,7 +15,7 @@ STD = np.array([0.229, 0.224, 0.225], np.float32)
 
 @dataclass(frozen=True)
 class Pair:
-    """A photo and its mask. `index` is its row in the teacher's features."""
+    """A photo and its mask. `index` is its place among all the pairs."""
 
     index: int
     source: str

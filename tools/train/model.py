@@ -8,7 +8,6 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 WIDTHS = (128, 96, 48, 24)  # of the decoder, at strides 32, 16, 8 and 4
-TEACHER_CHANNELS = 64
 
 
 def _conv(inputs: int, outputs: int, size: int = 1, *, relu: bool = True) -> nn.Sequential:
@@ -62,7 +61,7 @@ class SeedNet(nn.Module):
 
     Motion evidence, in [0, 1], is added to the features at three depths. All zero means none.
 
-    In training it also returns logits at stride 16 and its guess at the teacher's features.
+    In training it also returns logits at stride 16.
     """
 
     def __init__(self, *, pretrained: bool) -> None:
@@ -74,7 +73,7 @@ class SeedNet(nn.Module):
         self.top = nn.Sequential(_conv(deepest, WIDTHS[0]), Context(WIDTHS[0]))
         self.ups = nn.ModuleList(map(Up, WIDTHS, skips[::-1], WIDTHS[1:]))
         self.head = nn.Conv2d(WIDTHS[-1], 1, 1)
-        self.side = nn.Conv2d(WIDTHS[1], 1 + TEACHER_CHANNELS, 1)
+        self.side = nn.Conv2d(WIDTHS[1], 1, 1)
         self.motion = nn.ModuleList(
             nn.Conv2d(1, width, step, step, bias=False)
             for width, step in ((skips[1], 2), (skips[2], 4), (WIDTHS[0], 8))
@@ -103,5 +102,4 @@ class SeedNet(nn.Module):
             levels.append(x)
         if not self.training:
             return self.head(x)
-        side = self.side(levels[0])
-        return self.head(x), side[:, :1], side[:, 1:]
+        return self.head(x), self.side(levels[0])

@@ -1,6 +1,6 @@
 """Train the seed network on one CPU core.
 
-    python tools/train/train.py DATA RUN --steps 44000 --teacher teacher.npy
+    python tools/train/train.py DATA RUN
 
 `RUN/last.pt` is a checkpoint that a second call resumes from; `RUN/best.pt` holds the averaged
 weights with the lowest error on the held-out pairs, for `export.py`.
@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from augment import Sampler
+from augment import Sample, Sampler
 from data import Pair, as_input, load_pairs
 from depthwise import quicken
 from model import SeedNet
@@ -25,8 +25,6 @@ BATCH = 16
 SHAPES = ((224, 128), (256, 160), (256, 160), (192, 192), (192, 192), (224, 224), (128, 224))
 PEAK_RATES = (4e-4, 1.5e-3)  # backbone, decoder
 AVERAGE_EVERY = 8
-
-Case = tuple[np.ndarray, np.ndarray, np.ndarray]  # rgb, mask, motion
 
 
 def mask_loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
@@ -40,42 +38,29 @@ def mask_loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
     return functional.binary_cross_entropy_with_logits(logits, truth) + 1 - overlap.mean()
 
 
-def teacher_loss(guess: torch.Tensor, features: np.ndarray, where: np.ndarray) -> torch.Tensor:
-    """Cosine distance to the teacher's features, moved as the photo was."""
-    grid = torch.from_numpy(where)
-    source = torch.from_numpy(features).permute(0, 3, 1, 2).float()
-    wanted = functional.grid_sample(source, grid, padding_mode="border", align_corners=False)
-    return ((1 - functional.cosine_similarity(guess, wanted)) * (grid[..., 0] < 2)).mean()
-
-
-def batch_loss(model: SeedNet, sampler: Sampler, teacher: np.ndarray | None) -> torch.Tensor:
+def batch_loss(model: SeedNet, sampler: Sampler) -> torch.Tensor:
     shape = SHAPES[sampler.rng.integers(len(SHAPES))]
-    images, masks, motion, where, rows = zip(
-        *(sampler.draw(*shape) for _ in range(BATCH)), strict=True
-    )
+    images, masks, motion = zip(*(sampler.draw(*shape) for _ in range(BATCH)), strict=True)
     with torch.autocast("cpu", torch.bfloat16):
-        fine, coarse, guess = model(as_input(images), torch.from_numpy(np.stack(motion))[:, None])
+        fine, coarse = model(as_input(images), torch.from_numpy(np.stack(motion))[:, None])
     truth = torch.from_numpy(np.stack(masks))[:, None] / 255
     fine = functional.interpolate(fine.float(), scale_factor=2.0, mode="bilinear")
-    loss = mask_loss(fine, truth) + 0.4 * mask_loss(coarse.float(), truth)
-    if teacher is not None:
-        loss = loss + teacher_loss(guess.float(), teacher[list(rows)], np.stack(where))
-    return loss
+    return mask_loss(fine, truth) + 0.4 * mask_loss(coarse.float(), truth)
 
 
-def validation_sets(pairs: list[Pair]) -> dict[str, list[Case]]:
+def validation_sets(pairs: list[Pair]) -> dict[str, list[Sample]]:
     """The held-out photos as they are, and once more as wide video-like frames."""
-    sets: dict[str, list[Case]] = {"duts": [], "portraits": []}
+    sets: dict[str, list[Sample]] = {"duts": [], "portraits": []}
     for pair in pairs:
         rgb = cv2.resize(pair.rgb, (224, 224), interpolation=cv2.INTER_AREA)
-        sets[pair.source].append((rgb, pair.mask, np.zeros((56, 56), np.float32)))
+        sets[pair.source].append(Sample(rgb, pair.mask, np.zeros((56, 56), np.float32)))
     sampler = Sampler(pairs, seed=1)
-    sets["video"] = [sampler.draw(224, 128)[:3] for _ in range(400)]
+    sets["video"] = [sampler.draw(224, 128) for _ in range(400)]
     return sets
 
 
 @torch.inference_mode()
-def score(model: torch.nn.Module, samples: list[Case]) -> tuple[float, float]:
+def score(model: torch.nn.Module, samples: list[Sample]) -> tuple[float, float]:
     """MAE, and F (β² = 0.3) at one half over the samples that have a subject."""
     errors, fs = [], []
     for start in range(0, len(samples), BATCH):
@@ -97,9 +82,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--steps", type=int, default=44_000)
+    parser.add_argument("--steps", type=int, default=40_000)
     parser.add_argument("--check-every", type=int, default=2000)
-    parser.add_argument("--teacher", type=Path, help="features from teacher.py")
     parser.add_argument("--photos-only", action="store_true", help="no augmentation towards video")
     args = parser.parse_args()
 
@@ -108,7 +92,6 @@ def main() -> None:
     torch.manual_seed(0)
     pairs = load_pairs(args.data)
     sets = validation_sets([p for p in pairs if p.held_out])
-    teacher = np.load(args.teacher) if args.teacher else None
     model = SeedNet(pretrained=True).to(memory_format=torch.channels_last).train()
     quicken(model)
     average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.98), use_buffers=True).eval()
@@ -135,7 +118,7 @@ def main() -> None:
         for group, peak in zip(optimiser.param_groups, PEAK_RATES, strict=True):
             group["lr"] = peak * pace
         optimiser.zero_grad()
-        batch_loss(model, sampler, teacher).backward()
+        batch_loss(model, sampler).backward()
         optimiser.step()
         if step % AVERAGE_EVERY == 0:
             average.update_parameters(model)

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper, save
+
+import salstream
+from salstream.errors import InputError
+from salstream.saliency.seeds.network import SHIPPED
+from salstream.saliency.seeds.schedule import PIXELS_PER_FRAME, WHOLE_EVERY, WHOLE_PIXELS, Schedule
+from tests.saliency.scenes import meadow, overlap, with_disc
+
+
+def blue_finder(path, shape, last="Identity", channels=1):
+    """A network for which whatever is blue is salient."""
+    planar = list(range(4)) if shape[1] in (1, 3) else [0, 3, 1, 2]
+    weights = np.tile(np.float32([-2, -2, 4]).reshape(1, 3, 1, 1), (channels, 1, 1, 1))
+    nodes = [
+        helper.make_node("Transpose", ["image"], ["planes"], perm=planar),
+        helper.make_node("Conv", ["planes", "weights", "bias"], ["logits"]),
+        helper.make_node(last, ["logits"], ["map"]),
+    ]
+    constants = {"weights": weights, "bias": np.full(channels, -6, np.float32)}
+    graph = helper.make_graph(
+        nodes,
+        "blue",
+        [helper.make_tensor_value_info("image", TensorProto.FLOAT, shape)],
+        [helper.make_tensor_value_info("map", TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(value, name) for name, value in constants.items()],
+    )
+    save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "shape, last",
+    [
+        ([1, 3, 320, 320], "Sigmoid"),
+        (["n", 3, "h", "w"], "Identity"),
+        ([1, 144, 256, 3], "Sigmoid"),
+    ],
+)
+def test_a_users_network_chooses_the_subject(tmp_path, shape, last):
+    model = blue_finder(tmp_path / "blue.onnx", shape, last)
+    rgb, blue = with_disc(with_disc(meadow(), (130, 80), 45)[0], (270, 130), 30, (20, 20, 250))
+    assert overlap(salstream.detect(rgb, model=model), blue) > 0.85
+    detector = salstream.Detector(model=model)
+    for _ in range(WHOLE_EVERY + 2):
+        assert overlap(detector.process(rgb).map, blue) > 0.75
+
+
+@pytest.mark.parametrize(
+    "options, named",
+    [
+        ({"shape": [1, 1, 64, 64]}, "must take one float32 image|cannot be loaded|can be loaded"),
+        ({"shape": [8, 3, 64, 64]}, r"must take one float32 image.*\[8, 3, 64, 64\]"),
+        ({"shape": [1, 3, 5000, 5000]}, "larger than"),
+        ({"shape": [1, 3, 64, 64], "channels": 21}, r"one float map.*\(1, 21, 64, 64\)"),
+        ({"shape": [1, 3, 64, 64], "last": "Log"}, "NaN"),
+    ],
+)
+def test_a_network_of_the_wrong_kind_is_refused_before_any_frame(tmp_path, options, named):
+    with pytest.raises(InputError, match=named):
+        salstream.Detector(model=blue_finder(tmp_path / "wrong.onnx", **options))
+
+
+def test_a_missing_or_foreign_file_is_refused(tmp_path, sample_still):
+    with pytest.raises(FileNotFoundError):
+        salstream.Detector(model=tmp_path / "none.onnx")
+    with pytest.raises(InputError, match="not an ONNX model"):
+        salstream.Detector(model=sample_still)
+
+
+def test_the_shipped_weights_are_small():
+    assert SHIPPED.stat().st_size <= 5_000_000
+
+
+@pytest.mark.parametrize("change", [0, 255])
+def test_the_schedule_keeps_its_budget_and_looks_at_the_whole_frame(change):
+    logits, schedule = np.full((90, 160), -8, np.float32), Schedule()
+    logits[30:50, 70:90] = 8
+    error = np.full(logits.shape, change, np.uint8)
+    runs = [schedule.next_run(logits, error, None) for _ in range(300)]
+    assert sum(run.pixels for run in runs if run) <= 300 * PIXELS_PER_FRAME + 2 * WHOLE_PIXELS
+    whole = [i for i, run in enumerate(runs) if run and logits[run.window].size == logits.size]
+    assert len(whole) > 20 and np.diff(whole).max() <= WHOLE_EVERY + 4
+    assert (sum(map(bool, runs)) > len(whole)) == bool(change)
