@@ -82,7 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--steps", type=int, default=28_000)
     parser.add_argument("--check-every", type=int, default=2000)
     parser.add_argument("--photos-only", action="store_true", help="no augmentation towards video")
     args = parser.parse_args()
