@@ -1,5 +1,7 @@
 """Every view: a frame and its saliency in, a picture out."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -42,8 +44,22 @@ def draw(view: View, frame: Frame, saliency: Saliency, small_rgb: np.ndarray) ->
         rgb, keep = blurred_background(small_rgb, saliency.small), saliency.matte(canvas.planes[0])
     else:
         rgb, keep = _OVERLAYS[view](saliency)
+    if canvas.alpha is not None:
+        alpha, keep = _over(canvas.alpha, keep)
+        canvas = replace(canvas, alpha=alpha)
     paint(canvas.planes, to_planes(rgb, canvas.colour), keep)
     return canvas
+
+
+def _over(alpha: np.ndarray, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The alpha of a layer laid over a see-through picture, and the picture's share of the colour.
+
+    The result then looks the same on any background as a view of the picture on that background.
+    """
+    keep = cv2.resize(keep, alpha.shape[::-1])
+    showing = cv2.multiply(alpha, keep, scale=1 / np.iinfo(alpha.dtype).max, dtype=cv2.CV_8U)
+    both = cv2.add(showing, ~keep)
+    return both, ~cv2.divide(~keep, both, scale=255)
 
 
 def _cutout(frame: Frame, saliency: Saliency) -> Picture:

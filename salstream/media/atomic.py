@@ -9,6 +9,7 @@ from pathlib import Path
 from types import TracebackType
 
 from salstream.errors import OutputError, SalstreamError
+from salstream.media.names import as_typed
 
 
 @contextmanager
@@ -49,7 +50,7 @@ class PendingFile:
     def __init__(
         self, path: str | PathLike[str], overwrite: bool = False, inputs: Iterable[Path] = ()
     ) -> None:
-        self.path = Path(path)
+        self.path = as_typed(path)
         self._overwrite = overwrite
         check_output(self.path, overwrite, inputs)
         with writing(self.path):

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from salstream.errors import InputError, MissingInputError
+from salstream.media.names import as_typed
 from salstream.media.source import Source
 from salstream.media.still_reader import open_still
 from salstream.media.video_reader import VideoSource
@@ -42,7 +43,7 @@ def check_readable(path: Path) -> None:
 
 def open_source(path: str | PathLike[str], span: Span | None = None, threads: int = 0) -> Source:
     """Open a video or a still, told apart by content. A still ignores `span`."""
-    path = Path(path)
+    path = as_typed(path)
     check_readable(path)
     # Motion JPEG begins exactly as a JPEG does.
     still = None if path.suffix.lower() in (".mjpeg", ".mjpg") else open_still(path)

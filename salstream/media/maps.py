@@ -13,6 +13,7 @@ from salstream.errors import InputError
 from salstream.media.colour import RGB
 from salstream.media.files import STILL_EXTENSIONS, check_readable, open_source
 from salstream.media.frame import Frame
+from salstream.media.names import as_typed
 from salstream.media.still_reader import MAX_STILL_PIXELS, StillSource
 from salstream.settings.encoding import Span
 
@@ -45,7 +46,7 @@ def read_maps(path: str | PathLike[str], span: Span | None = None) -> Generator[
 
     Only a video has times, so only a video honours `span`.
     """
-    path = Path(path)
+    path = as_typed(path)
     if path.is_dir():
         if not (files := map_files(path)):
             raise InputError(f"{path} holds no maps (images or .npy files)")
@@ -99,7 +100,9 @@ def _unit(values: NDArray[Any], path: Path) -> Map:
     """Scaled by type, never stretched; but whole numbers no higher than 1 are a mask."""
     low, high = values.min(), values.max()
     if values.dtype.kind == "f":
-        if not (low >= -1e-3 and high <= 1 + 1e-3):
+        if np.isnan(low):
+            raise InputError(f"{path} contains NaN: give every pixel a value from 0 to 1")
+        if low < -1e-3 or high > 1 + 1e-3:
             raise InputError(f"{path} has values from {low:g} to {high:g}: scale them to 0..1")
         return np.array(values, np.float32).clip(0, 1)
     if low < 0 or high > 65_535:

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from salstream.errors import UsageError
 from salstream.media.encoders import CONTAINERS
+from salstream.media.names import as_typed
 from salstream.media.sink import Writer
 from salstream.media.source import Source
 from salstream.media.still_writer import FORMATS, FolderWriter, StillWriter
@@ -40,7 +40,7 @@ def open_writer(
     gets numbered PNGs. `options` go to the encoder: FFmpeg's for video, Pillow's for stills.
     """
     ends_in_slash = os.fspath(path).endswith(("/", os.sep))
-    path, encoding = Path(path), encoding or Encoding()
+    path, encoding = as_typed(path), encoding or Encoding()
     suffix = path.suffix.lower()
     if ends_in_slash or not suffix or (os.path.isdir(path) and suffix not in CONTAINERS | FORMATS):  # noqa: PTH112
         return FolderWriter(path, source, encoding)

@@ -134,3 +134,24 @@ def test_every_view_takes_any_size_and_leaves_the_frame_alone(size, still):
         lost = np.subtract(size, draw(view, frame, saliency, small).size)
         assert set(lost) <= ({0} if still or view == "map" else {0, 1})
     assert np.array_equal(frame.rgb, rgb)
+
+
+@pytest.mark.parametrize("view", ["heatmap", "spotlight", "outline"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_an_overlay_shows_where_the_picture_is_transparent(scene, view, dtype):
+    rgb, mask = scene
+    alpha = np.broadcast_to(np.linspace(-200, 400, SIZE[0]).clip(0, 255), mask.shape)
+    rgba = np.dstack([rgb, alpha]).astype(dtype) * dtype(np.iinfo(dtype).max // 255)
+    frame, saliency = replace(Frame.from_array(rgba), still=True), Planted(mask.astype(np.float32))
+    for grey in (0, 255):
+        flat = replace(Frame.from_array(frame.picture().flattened(grey).rgb()), still=True)
+        expected = draw(view, flat, saliency, rgb).rgb().astype(int)
+        assert np.abs(draw(view, frame, saliency, rgb).flattened(grey).rgb() - expected).max() <= 5
+
+
+def test_blur_hides_shapes_that_are_only_in_the_alpha():
+    rgba = np.zeros((*SIZE[::-1], 4), np.uint8)
+    rgba[:, ::8, 3] = 255
+    frame, nothing = Frame.from_array(rgba), Planted(np.zeros(SIZE[::-1], np.float32))
+    out = draw("blur", frame, nothing, frame.small_rgb(*SIZE)).flattened(255)
+    assert detail(out.rgb()).max() < 5

@@ -16,9 +16,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from salstream.errors import InputError, MissingInputError, OutputError, UsageError
+from salstream.errors import InputError, MissingInputError, OutputError, SalstreamError, UsageError
 from salstream.media.files import is_media, open_source
 from salstream.media.frame import Frame
+from salstream.media.maps import read_map
 from salstream.media.video_writer import VideoWriter
 from salstream.media.writers import open_writer
 from salstream.settings.encoding import Encoding
@@ -80,6 +81,24 @@ def test_any_name_is_just_a_name(tmp_path, monkeypatch, name, suffix):
     transcode(name + suffix, f"{name}.out{suffix}")
     assert is_media(Path(name + suffix))
     assert inspect(tmp_path / f"{name}.out{suffix}").numbers == [0]
+
+
+@pytest.mark.parametrize("folder", ["./", ".//", "sub/./../"])
+def test_errors_print_names_as_typed(tmp_path, monkeypatch, clip, folder):
+    monkeypatch.chdir(tmp_path)
+    Path("sub").mkdir()
+    Path("text.mp4").write_text("Some notes.")
+    for name, attempt in [
+        ("absent.mp4", open_source),
+        ("text.mp4", open_source),
+        ("absent.npy", read_map),
+        ("in.mp4", lambda name: transcode(name, "out.mp4", start=9)),
+        ("text.mp4", lambda name: transcode(clip, name)),
+        ("absent/frames/", lambda name: transcode(clip, name)),
+    ]:
+        with pytest.raises(SalstreamError) as error:
+            attempt(folder + name)
+        assert folder + name in str(error.value)
 
 
 @pytest.mark.parametrize(

@@ -73,9 +73,16 @@ def test_limited_range_video_spans_black_to_white(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "array", [np.full((2, 2), np.nan), np.full((2, 2), 7.0), np.zeros(4), np.array([[None]])]
+    ("array", "message"),
+    [
+        (np.array([[0.5, np.nan]]), "contains NaN"),
+        (np.array([[0, np.inf]]), "has values from 0 to inf"),
+        (np.full((2, 2), 7.0), "has values from 7 to 7"),
+        (np.zeros(4), "must hold numbers shaped"),
+        (np.array([[None]]), "is not a whole"),
+    ],
 )
-def test_an_array_that_is_no_map_is_refused(tmp_path, array):
+def test_an_array_that_is_no_map_is_refused(tmp_path, array, message):
     np.save(tmp_path / "bad.npy", array)
-    with pytest.raises(InputError, match=r"bad\.npy"):
+    with pytest.raises(InputError, match=rf"bad\.npy {message}"):
         read_map(tmp_path / "bad.npy")
