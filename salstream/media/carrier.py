@@ -34,6 +34,8 @@ from salstream.media.video_reader import VideoSource
 _LEAD_S = 0.1
 _LONGEST_CUE_S = 30  # how far before a span to look for a subtitle that is still showing
 _INTERLEAVING_S = 10  # how far out of order a file may store its tracks
+_ADTS_FORM = 0xFDC0  # the profile, rate and channels in the first four bytes of a packet
+_PACKETS_OF_A_FORM = 4  # fewer are damage
 _CHAPTER_MUXERS = ("mp4", "mov", "matroska", "webm")
 _NAMES = {
     "audio": "sound track",
@@ -108,7 +110,7 @@ class Carrier:
             if stream.cctx.sample_rate <= 0 or not stream.cctx.layout.nb_channels:
                 return None
             playable = container.audio is None or codec.canonical_name in container.audio
-            if playable and _accepts(container, stream):
+            if playable and _accepts(container, stream) and self._fits_header(stream, container):
                 return CopiedSound(stream, self._output, self._window)
             return ConvertedSound(stream, self._output, self._window, container.audio_encoder)
         if isinstance(stream, SubtitleStream) and container.subtitle_encoder:
@@ -121,6 +123,22 @@ class Carrier:
                     kind = StackedSubtitles if container.is_mov else Subtitles
                     return kind(stream, self._output, self._window, container.subtitle_encoder)
         return None
+
+    def _fits_header(self, stream: AudioStream, container: Container) -> bool:
+        """Broadcast AAC can change its rate or channels. Other containers state them only once."""
+        if stream.cctx.name != "aac" or stream.cctx.extradata or container.muxer == "mpegts":
+            return True
+        forms: Counter[int] = Counter()
+        with demux.open_container(self._source.path) as again:
+            for other in again.streams:
+                other.discard = Discard.default if other.index == stream.index else Discard.all
+            for packet in demux.Packets(again):
+                place = self._window.place(packet)
+                if place and place[0] > self._window.length_s + _INTERLEAVING_S:
+                    break
+                if packet.stream_index == stream.index:
+                    forms[int.from_bytes(bytes(packet)[:4]) & _ADTS_FORM] += 1
+        return sum(count >= _PACKETS_OF_A_FORM for count in forms.values()) < 2
 
     def advance(self, until_s: float) -> None:
         """Write all that starts before a time of the output."""

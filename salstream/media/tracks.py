@@ -56,12 +56,13 @@ class Track(ABC):
 
 
 class CopiedSound(Track):
-    def __init__(self, source: Stream, output: OutputContainer, window: Window) -> None:
+    def __init__(self, source: AudioStream, output: OutputContainer, window: Window) -> None:
         self.stream = output.add_stream_from_template(source, opaque=True)
         self._window, self._tick = window, exact(source.time_base)
         self._shift = round(window.zero_s / self._tick)
         self._last: int | None = None
-        self._least_step = int(not output.format.flags & Flags.ts_nonstrict.value)
+        strict = not output.format.flags & Flags.ts_nonstrict.value
+        self._least_step = strict * math.ceil(1 / (source.cctx.sample_rate * self._tick))
 
     def carry(self, packet: Packet) -> Iterator[Packet]:
         pts = timestamp(packet)

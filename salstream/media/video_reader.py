@@ -16,7 +16,6 @@ from av.video.stream import VideoStream
 from salstream.errors import InputError
 from salstream.media import demux
 from salstream.media.colour import Colour
-from salstream.media.damage import is_cut_short
 from salstream.media.decode import Decoding
 from salstream.media.deinterlace import Stamped, deinterlace
 from salstream.media.demux import MAX_VIDEO_PIXELS, MAX_VIDEO_SIDE, exact
@@ -25,6 +24,7 @@ from salstream.media.picture import Picture, Stamp
 from salstream.media.planes import Orientation
 from salstream.media.source import Info, Source
 from salstream.media.timeline import repair
+from salstream.media.truncation import is_cut_short
 from salstream.settings.encoding import Span
 
 # A span that starts longer than this before its first frame begins with the frame then on screen.
@@ -94,9 +94,10 @@ class VideoSource(Source):
         aspect = aspect if 1 / 8 <= aspect <= 8 else Fraction(1)
         self._pixel_aspect = 1 / aspect if self._orientation.transpose else aspect
         model = Frame(first, self._colour, Stamp(), self._orientation, self._pixel_aspect)
-        # GIF and screen codecs always decode with alpha, whether or not they use it.
+        # GIF, WebP and screen codecs always decode with alpha, whether or not they use it.
         alpha = alpha_of(first)
-        has_alpha = alpha is not None and ("yuva" in first.format.name or alpha.min() < 255)
+        declared = "yuva" in first.format.name and not stream.cctx.name.startswith("webp")
+        has_alpha = alpha is not None and (declared or alpha.min() < 255)
 
         measured_rate, measured_bps = _measure(self.path, stream.index)
         self._timed = measured_rate is not None
@@ -140,7 +141,7 @@ class VideoSource(Source):
                 return
             if stamp is None:
                 raise InputError(f"{self.path} has no frames {_in_words(self.span)}")
-            if decoding.reached_end and is_cut_short(self.path, container):
+            if decoding.reached_end and is_cut_short(self.path, container, stream):
                 decoding.losses.cut_short_s = stamp.seconds
             self.damage = decoding.losses.lines()
 

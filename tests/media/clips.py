@@ -75,7 +75,7 @@ def make_clip(
 ):
     images = [pattern(n, size) for n in range(frames)] if isinstance(frames, int) else frames
     times = [Fraction(n) / Fraction(rate) for n in range(len(images))] if times is None else times
-    counted = codec in ("mpeg2video", "mpeg4") or Path(path).suffix == ".avi"
+    counted = codec in ("mpeg2video", "mpeg4", "rawvideo") or Path(path).suffix == ".avi"
     tick = Fraction(1, rate) if counted else Fraction(1, 30_000)
     with av.open(Path(path), "w", container_options=muxer_options or {}) as output:
         output.metadata.update(tags or {})

@@ -45,6 +45,18 @@ def test_views_keep_the_shape_of_odd_turned_anamorphic_video(tmp_path, view):
     assert Fraction(*clip.size) * clip.pixel_aspect == pytest.approx(49 / 130, rel=0.03)
 
 
+@pytest.mark.parametrize(("name", "codec"), [("a.webm", None), ("a.mkv", None), (None, "vp9")])
+def test_a_cutout_in_vp9_is_transparent_around_the_subject(tmp_path, name, codec):
+    rgb = np.full((72, 96, 3), (60, 110, 70), np.uint8)
+    rgb[22:50, 32:64] = 230, 40, 40
+    path = make_clip(tmp_path / "in.mp4", [rgb] * 3, sound=["aac"])
+    out = name and tmp_path / name
+    clip = inspect(salstream.annotate(path, out, view="cutout", codec=codec, **QUICK).outputs[0])
+    assert (clip.codec, len(clip.frames), len(clip.sounds)) == ("vp9", 3, 1)
+    assert clip.frames[2][36, 48].tolist() == pytest.approx([230, 40, 40, 255], abs=10)
+    assert clip.frames[2][:10, :, 3].max() <= 3
+
+
 @pytest.mark.system
 @pytest.mark.parametrize("path", REAL_FILES, ids=lambda path: path.name)
 def test_real_files(tmp_path, path):

@@ -124,7 +124,13 @@ DAMAGEABLE = {
     "live.webm": {"codec": "libvpx-vp9", "muxer_options": {"live": "1"}},
     "ts": {},
     "avi": {"codec": "mpeg4"},
+    "m2ts": {},
     "flv": {},
+    "sorenson.flv": {"codec": "flv", "options": {"g": "1"}},
+    "ogv": {"codec": "libvpx", "options": {"g": "1", "b": "1M", "qmax": "10"}},
+    "y4m": {"codec": "rawvideo"},
+    "mjpeg": {"codec": "mjpeg", "layout": "yuvj420p", "full_range": True},
+    "apng": {"codec": "apng", "layout": "rgb24", "full_range": True},
     "gif": {"codec": "gif", "layout": "rgb8", "full_range": True},
 }
 
@@ -152,6 +158,14 @@ def test_damage_in_the_middle_is_passed_and_reported(tmp_path, suffix):
     assert "first near 0." in source.damage[0]
     assert len(clip.frames) >= 28 and clip.times[-1] == pytest.approx(39 / 25)
     assert transcode(path, tmp_path / "after.mp4", start=1.25)[0].damage == []
+
+
+@pytest.mark.parametrize("suffix", ["ts", "m2ts"])
+def test_a_capture_that_begins_inside_a_packet_is_not_damage(tmp_path, suffix):
+    path = make_clip(tmp_path / f"in.{suffix}", NOISE)
+    path.write_bytes(path.read_bytes()[5001:])
+    assert transcode(path, tmp_path / "out.mp4")[0].damage == []
+    assert len(inspect(tmp_path / "out.mp4").frames) == 30
 
 
 def test_a_wrong_duration_is_not_damage(tmp_path):

@@ -201,6 +201,12 @@ def test_alpha_is_written_read_and_kept(tmp_path, suffix, codec):
     assert next(source.frames()).small_rgb(16, 12)[3, 3].tolist() == pytest.approx([128] * 3, abs=3)
 
 
+def test_an_opaque_lossy_animation_has_no_alpha(tmp_path):
+    first, *rest = (Image.fromarray(pattern(n)) for n in range(3))
+    first.save(tmp_path / "in.webp", append_images=rest, duration=100)
+    assert not open_source(tmp_path / "in.webp").info.alpha
+
+
 def test_a_cutout_is_refused_where_alpha_does_not_fit(tmp_path):
     with pytest.raises(UsageError, match="transparency"):
         transcode(make_clip(tmp_path / "in.mp4"), tmp_path / "out.mp4", content="cutout")

@@ -137,6 +137,23 @@ def test_joined_transport_streams_play_on_in_step(tmp_path):
     assert clip.sounds[0].beep_s == pytest.approx(clip.times[35], abs=0.02)
 
 
+@pytest.mark.parametrize("second_s", [5.95, 6.1])
+@pytest.mark.parametrize("channels", ["stereo", "mono"])
+def test_a_join_with_one_clock_is_not_damage_and_its_sound_plays(tmp_path, second_s, channels):
+    def part(start_s, **options):
+        timing = {"times": STEADY + start_s, "sound_start_s": start_s, "beep_s": 6.5}
+        return make_clip(tmp_path / "a.ts", 25, sound=["aac"], **timing, **options).read_bytes()
+
+    (tmp_path / "in.ts").write_bytes(part(5) + part(second_s, size=(96, 72), channels=channels))
+    source, writer = transcode(tmp_path / "in.ts", tmp_path / "out.mp4")
+    clip = inspect(tmp_path / "out.mp4")
+    assert source.damage == writer.notes == []
+    assert clip.numbers == list(range(25)) * 2
+    assert sync_s(clip) == pytest.approx(1.5, abs=0.02)
+    with av.open(tmp_path / "out.mp4") as result:
+        assert {frame.layout.name for frame in result.decode(audio=0)} == {"stereo"}
+
+
 @pytest.mark.parametrize("suffix", ["ts", "mkv"])
 @pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
 def test_a_start_between_keyframes_is_not_damage(tmp_path, suffix, codec):
