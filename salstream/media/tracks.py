@@ -20,7 +20,9 @@ from salstream.media.demux import Packet, exact, timestamp
 
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
 _BITS_A_SECOND_A_CHANNEL = 96_000
-_DRIFT_S = 0.015  # converted sound is padded or trimmed once it is this far from its timestamps
+# Converted sound is padded or trimmed at a jump in its timestamps, or after a drift that lasts.
+# Those of Vorbis swing by 20 ms with its block size, and following them would crackle.
+_JUMP_S, _DRIFT_S, _DRIFT_LASTS_S = 0.05, 0.015, 2
 _MAX_SILENCE_S = 60
 _MAX_STACKED_CUES = 8
 _MILLISECOND = Fraction(1, 1000)
@@ -101,7 +103,7 @@ class ConvertedSound(Track):
         self.stream = self._encoder = stream
         self._resampler = av.AudioResampler()
         self._form: tuple[str, str, int] | None = None
-        self._written = 0  # samples
+        self._written = self._last_in_step = 0  # samples
 
     def carry(self, packet: Packet) -> Iterator[Packet]:
         place = self._window.place(packet)
@@ -116,7 +118,7 @@ class ConvertedSound(Track):
             gap = due - self._written
             if gap > _MAX_SILENCE_S * self._rate:
                 self._written = due
-            elif abs(gap) > _DRIFT_S * self._rate or self._written == 0:
+            elif self._must_close(gap):
                 samples = samples[:, max(0, -gap) :]
                 for done in range(0, gap, self._rate):
                     silence = np.zeros((self._channels, min(self._rate, gap - done)), np.float32)
@@ -125,6 +127,14 @@ class ConvertedSound(Track):
 
     def flush(self) -> Iterator[Packet]:
         yield from self._encoder.encode(None)
+
+    def _must_close(self, gap: int) -> bool:
+        gap_s, lasted_s = abs(gap) / self._rate, (self._written - self._last_in_step) / self._rate
+        lasting = gap_s > _DRIFT_S and lasted_s > _DRIFT_LASTS_S
+        must = self._written == 0 or gap_s > _JUMP_S or lasting
+        if must or gap_s <= _DRIFT_S:
+            self._last_in_step = self._written
+        return must
 
     def _resampled(self, frame: av.AudioFrame) -> NDArray[np.float32]:
         form = frame.format.name, frame.layout.name, frame.sample_rate

@@ -1,6 +1,7 @@
 """Sound, subtitles, chapters and tags."""
 
 import av
+import numpy as np
 import pytest
 
 from tests.media.clips import inspect, make_clip
@@ -76,6 +77,31 @@ def test_surround_sound_is_converted_with_all_its_channels(tmp_path, suffix):
     transcode(path, tmp_path / f"out.{suffix}")
     (sound,) = inspect(tmp_path / f"out.{suffix}").sounds
     assert (sound.channels, sound.beep_s) == (6, pytest.approx(0.2, abs=0.005))
+
+
+@pytest.mark.parametrize(
+    ("late_ms", "beep_s"),
+    [
+        (lambda n: 20 * (n % 3 > 0), 3.5),
+        (lambda n: 30 * (n > 10), 3.53),
+        (lambda n: 200 * (n > 160), 3.7),
+    ],
+    ids=["jitter", "drift", "gap"],
+)
+def test_converted_sound_follows_its_timestamps_but_not_their_jitter(tmp_path, late_ms, beep_s):
+    steady = make_clip(tmp_path / "steady.mkv", 8, rate=2, sound=["pcm_s16le"], beep_s=3.5)
+    with av.open(steady) as source, av.open(tmp_path / "in.mkv", "w") as moved:
+        streams = [moved.add_stream_from_template(each) for each in source.streams]
+        for packet in (each for each in source.demux() if each.size):
+            if packet.stream.type == "audio":
+                packet.pts = packet.dts = packet.pts + late_ms(round(packet.pts * 48 / 1024))
+            packet.stream = streams[packet.stream_index]
+            moved.mux(packet)
+    transcode(tmp_path / "in.mkv", tmp_path / "out.avi")  # converts to PCM, so samples are exact
+    with av.open(tmp_path / "out.avi") as result:
+        samples = np.hstack([frame.to_ndarray()[0, ::2] for frame in result.decode(audio=0)])
+    first, last = np.flatnonzero(samples)[[0, -1]] / 48_000
+    assert (first, last) == pytest.approx((beep_s, beep_s + 0.1), abs=0.002)
 
 
 def test_cover_art_is_not_the_video(tmp_path):
