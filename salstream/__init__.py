@@ -9,20 +9,33 @@ from typing import TYPE_CHECKING, Any
 from salstream.errors import SalstreamError
 
 if TYPE_CHECKING:
-    from salstream.pipeline.annotation import annotate
+    from salstream.pipeline.batch.api import annotate, compress, crop
+    from salstream.pipeline.batch.results import BatchReport
     from salstream.pipeline.streaming import stream
     from salstream.saliency.detector import Detector, detect, refine
     from salstream.saliency.result import Saliency
 
 __version__ = "0.1.0"
-__all__ = ["Detector", "Saliency", "SalstreamError", "annotate", "detect", "refine", "stream"]
+__all__ = [
+    "BatchReport",
+    "Detector",
+    "Saliency",
+    "SalstreamError",
+    "annotate",
+    "compress",
+    "crop",
+    "detect",
+    "refine",
+    "stream",
+]
 
 _HOMES = {
+    "BatchReport": "pipeline.batch.results",
     "Detector": "saliency.detector",
     "Saliency": "saliency.result",
-    "annotate": "pipeline.annotation",
-    "compress": "pipeline.compression",
-    "crop": "pipeline.cropping",
+    "annotate": "pipeline.batch.api",
+    "compress": "pipeline.batch.api",
+    "crop": "pipeline.batch.api",
     "CropPlan": "effects.framing.plan",
     "webcam": "pipeline.live.session",
     "detect": "saliency.detector",

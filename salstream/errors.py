@@ -25,12 +25,28 @@ class OutputError(SalstreamError, OSError):
     """An output that cannot, or must not, be written."""
 
 
+class WorkerError(SalstreamError, RuntimeError):
+    """A batch's worker that died, is out of reach or does not match the caller."""
+
+
 class MissingExtraError(SalstreamError, ImportError):
     """A feature whose optional dependencies are not installed."""
 
     @classmethod
     def needed_for(cls, feature: str, extra: str) -> "MissingExtraError":
-        return cls(
-            f"{feature} needs the '{extra}' extra: "
-            f'run pip install ".[{extra}]" in the salstream folder'
-        )
+        return cls(f"{feature} needs the '{extra}' extra: run {_install_command(extra)}")
+
+
+def _install_command(extra: str) -> str:
+    """From where this copy came from, because the bare name is not ours on PyPI."""
+    import json
+    from importlib.metadata import distributions
+
+    for installed in distributions(name="salstream"):
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        if "vcs_info" in origin or "archive_info" in origin:
+            url, repository = origin["url"], origin.get("vcs_info")
+            url = f"{repository['vcs']}+{url}@{repository['commit_id']}" if repository else url
+            pip = "uv pip" if installed.read_text("INSTALLER") == "uv" else "pip"
+            return f'{pip} install "salstream[{extra}] @ {url}"'
+    return f'pip install ".[{extra}]" in the salstream folder'

@@ -9,6 +9,7 @@ import typer
 
 from salstream import __version__
 from salstream.cli.exits import errors_as_exit_codes, handle_interrupts
+from salstream.cli.options import hide_types
 
 app = typer.Typer(
     name="salstream",
@@ -44,4 +45,6 @@ def main() -> None:
         os.environ.setdefault(pool, "1")
     handle_interrupts()
     with errors_as_exit_codes():
-        app(prog_name="salstream")
+        program = typer.main.get_command(app)
+        hide_types(program)
+        program(prog_name="salstream")

@@ -7,9 +7,9 @@ from rich.filesize import decimal
 from rich.table import Column, Table
 
 from salstream.cli import options as common
-from salstream.cli.display import job_display, show_report
-from salstream.cli.exits import ExitCode
+from salstream.cli.files import run_job, shared_options
 from salstream.cli.terminal import console, say
+from salstream.pipeline.batch.results import BatchReport
 from salstream.settings.compression import MAX_STRENGTH, STANDARD_OUTPUT, Compression, Method
 
 if TYPE_CHECKING:
@@ -20,12 +20,13 @@ EXAMPLES = common.examples(
     "compress talk.mp4 --crf 24 --strength 1.5 --compare",
     "compress talk.mp4 --method filter -o - | SvtAv1EncApp -i stdin -b talk.ivf",
     "compress photo.jpg -o photo.webp",
+    "compress archive/ -o small/ --cluster tls://scheduler:8786",
 )
 
 
-@common.shared(common.DETECTION, common.SPAN, common.ENCODING, common.STATS)
+@shared_options
 def compress(
-    input: common.Input,
+    inputs: common.Inputs,
     output: Annotated[str | None, common.output_option("NAME.compressed.EXT")] = None,
     strength: Annotated[
         float,
@@ -55,37 +56,53 @@ def compress(
     quiet: common.Quiet = False,
     **options: Any,
 ) -> None:
-    """Make a video or a still smaller, and keep its subject sharp."""
-    with job_display(input, quiet=quiet) as progress:
-        from salstream.pipeline import compression
+    """Make videos or stills smaller, and keep their subjects sharp."""
 
-        report = compression.compress(
-            input,
-            output,
-            strength=strength,
-            method=method,
-            lossless=lossless,
-            quality=quality,
-            compare=compare,
-            progress=progress,
-            **options,
-        )
-    show_sizes(report, quiet=quiet)
-    if report.damage:
-        raise typer.Exit(ExitCode.DAMAGED)
+    def show_more(report: "CompressReport | BatchReport") -> None:
+        if isinstance(report, BatchReport):
+            show_total_sizes(report, quiet=quiet)
+        else:
+            show_sizes(report, quiet=quiet)
+
+    run_job(
+        "compress",
+        inputs,
+        output,
+        quiet=quiet,
+        show_more=show_more,
+        strength=strength,
+        method=method,
+        lossless=lossless,
+        quality=quality,
+        compare=compare,
+        **options,
+    )
+
+
+def show_total_sizes(batch: BatchReport, *, quiet: bool) -> None:
+    for report in batch.reports:
+        if report.comparison:
+            say(report.input, "Compared", "bold")
+            _show_comparison(report.comparison)
+    if batch.reports and not quiet:
+        before = sum(report.input_bytes for report in batch.reports)
+        say(_sizes(before, sum(report.output_bytes for report in batch.reports)))
 
 
 def show_sizes(report: "CompressReport", *, quiet: bool) -> None:
-    """The closing summary, with the sizes. A comparison was asked for, so it is always shown."""
-    show_report(report, quiet=quiet)
+    """A comparison was asked for, so it is always shown."""
     if not quiet and report.outputs != (STANDARD_OUTPUT,):
         settings = [report.method, report.codec]
         settings += [] if report.crf is None else [f"CRF {report.crf:g}"]
         settings += [] if report.quality is None else [f"quality {report.quality}"]
-        sizes = f"{decimal(report.input_bytes)} to {decimal(report.output_bytes)}"
-        say(f"{sizes}, {_change(report.saving)} ({', '.join(settings)})")
+        say(f"{_sizes(report.input_bytes, report.output_bytes)} ({', '.join(settings)})")
     if report.comparison:
         _show_comparison(report.comparison)
+
+
+def _sizes(before_bytes: int, after_bytes: int) -> str:
+    change = _change(1 - after_bytes / before_bytes)
+    return f"{decimal(before_bytes)} to {decimal(after_bytes)}, {change}"
 
 
 def _change(saving: float) -> str:

@@ -1,13 +1,15 @@
 """`salstream crop`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from salstream.cli import options as common
-from salstream.cli.display import job_display, show_report
-from salstream.cli.exits import ExitCode
+from salstream.cli.batch import count
+from salstream.cli.files import run_job, shared_options
 from salstream.cli.terminal import say
+from salstream.pipeline.batch.results import BatchReport
 from salstream.settings.framing import MAX_ZOOM, Fit
 
 if TYPE_CHECKING:
@@ -20,17 +22,19 @@ EXAMPLES = common.examples(
     "crop film.mp4 --preview --save-plan plan.json",
     "crop film.mp4 --plan plan.json",
     "crop photo.jpg --size 256x256 -o thumbnail.jpg",
+    "crop library/ -o shorts/ --save-plan plans/",
 )
 _LISTED_DOUBTS = 10
+_PLAN = "Plan (for several inputs, each FILE is a folder that mirrors them)"
 
 
 def _option(panel: str, metavar: str, text: str, *flags: str) -> Any:
     return typer.Option(*flags, metavar=metavar, help=text, rich_help_panel=panel)
 
 
-@common.shared(common.DETECTION, common.SPAN, common.ENCODING, common.STATS)
+@shared_options
 def crop(
-    input: common.Input,
+    inputs: common.Inputs,
     output: Annotated[str | None, common.output_option("NAME.9x16.EXT")] = None,
     aspect: Annotated[
         list[str] | None,
@@ -52,45 +56,61 @@ def crop(
         ),
     ] = None,
     plan: Annotated[
-        str | None, _option("Plan", "FILE.json", "Render a saved plan, with no analysis.")
+        str | None, _option(_PLAN, "FILE.json", "Render a saved plan, with no analysis.")
     ] = None,
     save_plan: Annotated[
-        str | None, _option("Plan", "FILE.json", "Write the shots and keyframes, to edit.")
+        str | None, _option(_PLAN, "FILE.json", "Write the shots and keyframes, to edit.")
     ] = None,
-    boxes: Annotated[str | None, _option("Plan", "FILE.csv", "Write every frame's window.")] = None,
+    boxes: Annotated[str | None, _option(_PLAN, "FILE.csv", "Write every frame's window.")] = None,
     preview: Annotated[
-        bool, _option("Plan", "", "Draw the window on the original instead.", "--preview")
+        bool, _option(_PLAN, "", "Draw the window on the original instead.", "--preview")
     ] = False,
     no_render: Annotated[
-        bool, _option("Plan", "", "Write no video: only the plan or the boxes.", "--no-render")
+        bool, _option(_PLAN, "", "Write no video: only the plan or the boxes.", "--no-render")
     ] = False,
     quiet: common.Quiet = False,
     **options: Any,
 ) -> None:
-    """Reframe a video or a still around its subject."""
-    with job_display(input, quiet=quiet) as progress:
-        from salstream.pipeline import cropping
+    """Reframe videos or stills around their subjects."""
 
-        report = cropping.crop(
-            input,
-            output,
-            aspect=aspect or None,
-            size=size,
-            zoom=zoom,
-            fit=fit,
-            plan=plan,
-            save_plan=save_plan,
-            boxes=boxes,
-            preview=preview,
-            render=not no_render,
-            progress=progress,
-            **options,
-        )
-    show_report(report, quiet=quiet)
-    if not quiet and plan is None:  # what a saved plan says of itself may predate its edits
-        show_plans(report)
-    if report.damage:
-        raise typer.Exit(ExitCode.DAMAGED)
+    def show_more(report: "CropReport | BatchReport") -> None:
+        if quiet or plan is not None:  # what a saved plan says of itself may predate its edits
+            return
+        if isinstance(report, BatchReport):
+            show_doubtful_files(report)
+        else:
+            show_plans(report)
+
+    run_job(
+        "crop",
+        inputs,
+        output,
+        quiet=quiet,
+        show_more=show_more,
+        aspect=aspect or None,
+        size=size,
+        zoom=zoom,
+        fit=fit,
+        plan=plan,
+        save_plan=save_plan,
+        boxes=boxes,
+        preview=preview,
+        render=not no_render,
+        **options,
+    )
+
+
+def show_doubtful_files(batch: BatchReport) -> None:
+    """The videos with shots that a person should look at, the worst first."""
+    doubts = Counter[str]()
+    for report in batch.reports:
+        videos = (plan for plan in report.plans.values() if plan.end_s)
+        doubts[report.input] = max((sum(bool(s.doubt) for s in p.shots) for p in videos), default=0)
+    doubtful = (+doubts).most_common()
+    for input, shots in doubtful[:_LISTED_DOUBTS]:
+        say(f"{input}: {count(shots, 'doubtful shot')}", "Check", "yellow")
+    if more := doubtful[_LISTED_DOUBTS:]:
+        say(f'and {count(len(more), "more file")}: --save-plan marks such shots with "doubt"')
 
 
 def show_plans(report: "CropReport") -> None:
@@ -98,7 +118,7 @@ def show_plans(report: "CropReport") -> None:
     for label, plan in report.plans.items():
         facts = ["{}x{}".format(*plan.output_size)]
         if plan.end_s:
-            facts.append(f"{len(plan.shots):,} shot{'s' * (len(plan.shots) > 1)}")
+            facts.append(count(len(plan.shots), "shot"))
         facts.append("no subject" if plan.kept is None else f"{plan.kept:.0%} of the saliency kept")
         say(", ".join(facts), label.replace("x", ":"), "bold")
         spans = enumerate(plan.spans(), 1) if plan.end_s else ()

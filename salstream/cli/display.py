@@ -1,7 +1,7 @@
 """What a running job looks like: a live panel on a terminal, plain lines anywhere else."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from time import monotonic
 
@@ -13,8 +13,10 @@ from rich.spinner import Spinner
 from rich.table import Column, Table
 from rich.text import Text
 
+from salstream.cli.batch import running_files, say_running_files, show_result, tally
 from salstream.cli.terminal import console, literal, say
-from salstream.pipeline.reports import OnProgress, Progress, Report, ignore_progress
+from salstream.pipeline.batch.results import BatchProgress
+from salstream.pipeline.reports import OnProgress, Progress, Report
 from salstream.pipeline.timings import Stats
 
 _REFRESHES_PER_S = 4
@@ -44,8 +46,8 @@ def stage_table(stats: Stats) -> Table:
 class _Status:
     """The newest progress of one job."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, quiet: bool) -> None:
+        self._name, self._quiet = name, quiet
         self._progress = Progress("Starting")
         self._phase_began_s = self._printed_s = monotonic()
         self._spinner = Spinner("dots", style="cyan")
@@ -54,17 +56,30 @@ class _Status:
         if progress.phase != self._progress.phase:
             self._phase_began_s = monotonic()
         self._progress = progress
+        if isinstance(progress, BatchProgress) and progress.result:
+            show_result(progress.result, quiet=self._quiet)
 
     def print_now_and_then(self, progress: Progress) -> None:
         is_news = progress.phase != self._progress.phase
         self.update(progress)
-        if not progress.stats.frames:
+        if not progress.stats.frames and not isinstance(progress, BatchProgress):
             if is_news:
                 say(progress.phase)
         elif monotonic() - self._printed_s >= _PLAIN_LINE_EVERY_S:
             self._printed_s = monotonic()
-            figures = filter(None, [self._share_done(progress), rates(progress.stats)])
+            counts = (
+                tally(progress) if isinstance(progress, BatchProgress) else rates(progress.stats)
+            )
+            figures = filter(None, [self._share_done(progress), counts])
             say(f"{progress.phase} {self._name}: {', '.join(figures)}")
+            if isinstance(progress, BatchProgress):
+                say_running_files(progress)
+
+    def say_where_it_stopped(self) -> None:
+        if isinstance(self._progress, BatchProgress):
+            say(
+                f"after {tally(self._progress)}: run it again for the rest", "Interrupted", "yellow"
+            )
 
     def _share_done(self, progress: Progress) -> str:
         if not progress.share:
@@ -74,7 +89,7 @@ class _Status:
 
     def __rich__(self) -> RenderableType:
         progress = self._progress
-        if not progress.stats.frames:
+        if not progress.stats.frames and not isinstance(progress, BatchProgress):
             self._spinner.update(text=Text(progress.phase))
             return self._spinner
         self._spinner.update(text=Text.assemble(progress.phase, " ", literal(self._name, "bold")))
@@ -83,6 +98,8 @@ class _Status:
             ProgressBar(None if progress.share is None else 1, progress.share or 0, _BAR_COLUMNS),
             self._share_done(progress),
         )
+        if isinstance(progress, BatchProgress):
+            return Group(self._spinner, bar, Text(tally(progress)), running_files(progress))
         return Group(self._spinner, bar, Text(rates(progress.stats)), stage_table(progress.stats))
 
 
@@ -102,14 +119,16 @@ def live(renderable: RenderableType) -> Iterator[None]:
 @contextmanager
 def job_display(name: str, *, quiet: bool) -> Iterator[OnProgress]:
     """Show the progress of the job on `name`. Gives the callback to hand to that job."""
-    status = _Status(name)
+    status = _Status(name, quiet)
     if quiet:
-        yield ignore_progress
-    elif console.is_interactive:
-        with live(status):
-            yield status.update
-    else:
-        yield status.print_now_and_then
+        yield status.update
+        return
+    try:
+        with live(status) if console.is_interactive else nullcontext():
+            yield status.update if console.is_interactive else status.print_now_and_then
+    except KeyboardInterrupt:
+        status.say_where_it_stopped()
+        raise
 
 
 def show_report(report: Report, *, quiet: bool) -> None:

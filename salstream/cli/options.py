@@ -13,7 +13,9 @@ Command = TypeVar("Command", bound=Callable[..., None])
 Group = tuple[inspect.Parameter, ...]
 
 # Paths stay strings, because `Path` would respell them in messages.
-Input = Annotated[str, typer.Argument(metavar="INPUT", help="A video or a still image.")]
+Inputs = Annotated[
+    list[str], typer.Argument(metavar="INPUT...", help="Videos, still images or folders of them.")
+]
 Quiet = Annotated[
     bool,
     typer.Option(
@@ -36,7 +38,10 @@ ViewOption = Annotated[
 
 def output_option(default: str) -> Any:
     """`-o`, for `Annotated[str | None, ...]`. `default` says where the result goes without it."""
-    text = f"Where to write; the extension picks the format. Default: {default}, beside the input."
+    text = (
+        "Where to write: a file, whose extension picks the format, or for several inputs a folder "
+        f"that mirrors them. Default: {default}, beside each input."
+    )
     return typer.Option("--output", "-o", metavar="OUT", help=text)
 
 
@@ -59,6 +64,15 @@ def shared(*groups: Group) -> Callable[[Command], Command]:
         return command
 
     return decorate
+
+
+def hide_types(program: Any) -> None:
+    """Typer's help gives a type such as <bool> to every argument and flag, its own included."""
+    for command in (program, *program.commands.values()):
+        context = typer.Context(command, **program.context_settings)
+        for parameter in command.get_params(context):
+            if parameter.param_type_name == "argument" or parameter.is_flag:
+                parameter.display_type_rich = lambda ctx: None
 
 
 def _group(panel: str, **options: tuple[Any, Any, str, str]) -> Group:
@@ -101,6 +115,11 @@ ENCODING = _group(
     preset=(str | None, None, "NAME", "Encoder speed, from ultrafast to veryslow."),
     overwrite=(bool, False, "", "Replace an output that exists."),
     keep_location=(bool, False, "", "Keep the input's GPS tags."),
+)
+BATCH = _group(
+    "Batches",
+    jobs=(int | None, None, "N", "How many files at once. Default: one for each core."),
+    cluster=(str | None, None, "ADDRESS", "Run on this Dask scheduler's workers instead."),
 )
 STATS = _group(
     "Reporting",

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from salstream.pipeline.loop import FrameLoop
 from salstream.pipeline.reports import OnProgress, throttled
 from salstream.pipeline.timings import Meter
 from salstream.settings.job import PathName
+
+_codec_threads: ContextVar[int] = ContextVar("codec_threads", default=0)
 
 
 def output_name(input: PathName, output: PathName | None, tag: str, suffix: str) -> str:
@@ -47,10 +50,21 @@ def metered(stats: PathName | None, overwrite: bool) -> Iterator[Meter]:
 
 
 @contextmanager
+def limited_threads(threads: int) -> Iterator[None]:
+    """Hold the decoder and encoders of each pass in the block to a share of the cores; 0 is all."""
+    token = _codec_threads.set(threads)
+    try:
+        yield
+    finally:
+        _codec_threads.reset(token)
+
+
+@contextmanager
 def file_pass(
     source: Source, *steps: Callable[[Any], Any], meter: Meter, phase: str, progress: OnProgress
 ) -> Iterator[Iterator[Any]]:
     """Every frame of `source`, through `steps`, with progress reported as the caller takes them."""
+    source.threads = _codec_threads.get() or source.threads
     advance, expected = throttled(progress, phase, meter), source.info.frame_count
 
     def counted(loop: FrameLoop) -> Iterator[Any]:

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass, fields
 from os import PathLike
-from typing import Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
+from salstream.errors import UsageError
 from salstream.settings.detection import Detection, Seeds
 from salstream.settings.encoding import Encoding, Span
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
 PathName = str | PathLike[str]
+MAX_JOBS = 256
 
 
 class DetectionOptions(TypedDict, total=False):
@@ -49,3 +54,20 @@ class Job:
 
         span = Span.parse(options.get("start"), options.get("end"))
         return cls(part(Detection), span, part(Encoding), options.get("stats"))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a batch runs. With none of these, it is on one local process for each core."""
+
+    jobs: int | None = None
+    cluster: str | None = None
+    executor: "Executor | None" = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (
+            isinstance(self.jobs, int) and 1 <= self.jobs <= MAX_JOBS
+        ):
+            raise UsageError(f"jobs must be from 1 to {MAX_JOBS}, not {self.jobs}")
+        if self.cluster is not None and self.executor is not None:
+            raise UsageError("give either a cluster or an executor, not both")
