@@ -46,22 +46,27 @@ def measure(name: str, source: list[str], folder: Path, seconds: float, more: li
     run = json.loads(stats.read_text())
     got = run | run["latency"] | {"dropped": run["dropped"] / (run["frames"] + run["dropped"])}
     missed = [figure for figure, most in TARGETS.items() if got[figure] >= most]
+    verdict = f"missed {', '.join(missed)}" if missed else "met"
     print(
         f"{name:18}{run['frames']:7}{got['dropped']:9.1%}{got['median_ms']:11.1f}"
-        f"{got['p95_ms']:8.1f}{got['cpu']:9.1%}  {'missed ' + ', '.join(missed) if missed else 'met'}"
+        f"{got['p95_ms']:8.1f}{got['cpu']:11.1%}  {verdict}"
     )
     return not missed
 
 
 def speed(video: Path, folder: Path, seconds: float, more: list[str]) -> bool:
+    file = folder / "720p.mp4"
+    with av.open(file, "w") as output:
+        stream = output.add_stream("libx264", FPS, {"preset": "veryfast"})
+        stream.cctx.width, stream.cctx.height = SIZE
+        stream.cctx.pix_fmt = "yuv420p"
+        for image in images(video):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
+        output.mux(stream.encode(None))
     print(f"{'source':18} frames  dropped  median ms  p95 ms  of a core")
-    met = []
+    met = [measure("paced file", [str(file), "--loop"], folder, seconds, more)]
     for codec in ("h264", "mjpeg"):
         with LoopbackCamera(images(video), codec, FPS) as camera:
-            if codec == "h264":
-                file = folder / "720p.h264"
-                file.write_bytes(b"".join(data for data, _ in camera.packets))
-                met.append(measure("paced file", [str(file), "--loop"], folder, seconds, more))
             met.append(measure(f"{codec} over HTTP", [camera.url], folder, seconds, more))
     return all(met)
 

@@ -71,8 +71,9 @@ def main() -> None:
         cache = (arguments.cache or Path(temporary, "kernels")).resolve()
         # Compiling under emulation would take minutes, so it is done here, for any x86-64.
         portable = os.environ | {"NUMBA_CACHE_DIR": str(cache), "NUMBA_CPU_NAME": "generic"}
-        doctor = [sys.executable, "-m", "salstream", "doctor"]
-        subprocess.run(doctor, cwd=ROOT, env=portable, check=True, capture_output=True)
+        warm_up = "import salstream as s; from salstream.effects.paint import warm_up_paint as w; "
+        warm_up += "s.Detector().warm_up(); s.Detector(seeds='boundary').warm_up(); w()"
+        subprocess.run([sys.executable, "-c", warm_up], cwd=ROOT, env=portable, check=True)
         shares = sorted({Path("/usr"), Path(sys.base_prefix), Path(sys.prefix), ROOT, cache})
         command = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "2G"]
         command += ["-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot"]

@@ -20,7 +20,7 @@ from salstream.pipeline.timings import Timing
 
 _WIDTH = 80
 _PLAIN_EVERY_S = 5.0
-_STAGE_ROWS = 13  # what 24 rows leave; any more stages share the last row
+_STAGE_ROWS = 12  # what 24 rows leave, less one for the cursor; more stages share the last row
 _SPARK_SECONDS = 24
 _SPARKS = " ▁▂▃▄▅▆▇█"
 _LAST_STAGES = ("draw", "send", "window", "encode")
@@ -117,7 +117,9 @@ def _verdict(progress: LiveProgress) -> Text:
         return Text("")
     share = progress.stats.stages[slowest].median_ms * now.captured_fps / 1e3
     bottleneck = f"Bottleneck: {slowest}, {share:.0%} of a frame's time."
-    if progress.is_behind:
+    if progress.phase != "Live":
+        return Text(bottleneck)
+    if progress.history[-1].dropped_fps:
         return Text(f"{bottleneck} Dropping frames to stay live.", "red")
     return Text.assemble(f"{bottleneck} ", ("Keeping up.", "green"))
 
@@ -135,7 +137,7 @@ class _PlainLines:
         if news != self._said:
             self._said, self._figures_s = news, monotonic()
             say(news)
-        elif isinstance(progress, LiveProgress) and monotonic() - self._figures_s >= _PLAIN_EVERY_S:
+        elif progress.phase == "Live" and monotonic() - self._figures_s >= _PLAIN_EVERY_S:
             self._figures_s, latency = monotonic(), progress.stats.latency
             delay = f", latency {latency.median_ms:.1f} ms" if latency else ""
             say(f"{progress.phase}: {rates(progress.stats)}{delay}")

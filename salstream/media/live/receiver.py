@@ -4,6 +4,8 @@ Were the decoder to read the socket itself, then whenever it ran slow the delay 
 the network's buffers, out of sight. Here it piles up in a backlog that can be cut.
 """
 
+import errno
+import ssl
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -23,6 +25,8 @@ _BEHIND_S = 0.1  # with a backlog this old, jump to a keyframe as soon as one co
 _HOPELESS_S = 1.0  # and at this age, stop decoding until one comes
 _MOST_PACKETS = 600
 _CLOCK_JUMP_S = 10.0
+_CLOSED = "closed the connection"
+_ENCRYPTED = ("https", "rtsps", "rtmps")
 
 
 class Arrival(NamedTuple):
@@ -91,11 +95,13 @@ class Receiver(threading.Thread):
             options |= {"rtsp_flags": "prefer_tcp", "probesize": "32"}
         else:
             options["analyzeduration"] = "500000"
+        if authorities := ssl.get_default_verify_paths().cafile:  # which SSL_CERT_FILE sets
+            options["ca_file"] = authorities
         try:
             with av.open(self._url, "r", options=options, timeout=self._timeout_s) as container:
                 failure = self._receive(container)
         except av.FFmpegError as error:
-            failure = _in_words(error)
+            failure = _CLOSED if self.track else _in_words(error, self._url.startswith(_ENCRYPTED))
         timed_out = perf_counter() - self._heard_s >= 0.9 * self._timeout_s
         # Some of FFmpeg's readers report a time-out as the end of the file.
         self.failure = f"sent nothing for {self._timeout_s:g} s" if timed_out else failure
@@ -120,7 +126,7 @@ class Receiver(threading.Thread):
                     self.dismissed.wait(zero_s + time_s - now_s)
                 self._heard_s = perf_counter()
                 self._backlog.put(Arrival(packet, self._heard_s))
-        return None if track.finite else "closed the connection"
+        return None if track.finite else _CLOSED
 
 
 def _describe(container: InputContainer, stream: VideoStream) -> Track:
@@ -137,7 +143,7 @@ def _describe(container: InputContainer, stream: VideoStream) -> Track:
     )
 
 
-def _in_words(error: av.FFmpegError) -> str:
+def _in_words(error: av.FFmpegError, encrypted: bool) -> str:
     """Never `str(error)`, which holds the URL."""
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
         return "refused access: check the user name and password in the URL"
@@ -146,5 +152,7 @@ def _in_words(error: av.FFmpegError) -> str:
     if isinstance(error, av.InvalidDataError):
         return "sent something that is not video"
     if isinstance(error, av.EOFError):
-        return "closed the connection"
+        return _CLOSED
+    if encrypted and error.errno == errno.EIO:
+        return "gave no secure connection: if its certificate is its own, name it in SSL_CERT_FILE"
     return f"cannot be reached ({error.strerror})"

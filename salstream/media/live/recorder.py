@@ -37,7 +37,10 @@ def check_recording(path: Path, encoding: Encoding, content: Content) -> None:
 
 
 class Recorder:
-    """`timed` is given the milliseconds that each frame took to encode."""
+    """`alpha` says whether the first picture has any, which settles the codec.
+
+    `timed` is given the milliseconds that each frame took to encode.
+    """
 
     def __init__(
         self,
@@ -45,11 +48,13 @@ class Recorder:
         encoding: Encoding,
         content: Content,
         fps: float,
+        alpha: bool,
         timed: Callable[[float], None],
     ) -> None:
-        encoder = choose_encoder(path, encoding, content).name
-        self.keeps_alpha = choose_encoder(path, encoding, content, alpha=True).alpha
-        options = {"g": str(max(1, round(_KEYFRAME_EVERY_S * fps)))} | _NO_DELAY.get(encoder, {})
+        encoder = choose_encoder(path, encoding, content, alpha=alpha)
+        self.keeps_alpha = encoder.alpha
+        options = {"g": str(max(1, round(_KEYFRAME_EVERY_S * fps)))}
+        options |= _NO_DELAY.get(encoder.name, {})
         self._writer = VideoWriter(path, None, encoding, content, options, rate=fps, live=True)
         self._thread = ThreadPoolExecutor(1, "salstream-recorder")
         self._waiting: deque[tuple[Future[None], float]] = deque()

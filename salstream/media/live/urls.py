@@ -8,6 +8,9 @@ from salstream.errors import UsageError
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "tcp", "udp")
 
 _URL = re.compile(r"\s*([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
+# One slash will do, because that is how a path spells a URL.
+_QUOTED_URL = re.compile(r"\b([a-z][a-z0-9+.-]+:/+)(\S+)", re.IGNORECASE)
+_SECRET_FIELD = re.compile(r"((?:pass|pw|token|key|secret|auth)\w*=)[^&']*", re.IGNORECASE)
 
 
 def is_url(text: str) -> bool:
@@ -43,7 +46,17 @@ def public_name(url: str) -> str:
 
 def may_hold_password(text: str) -> bool:
     """Whether this could be a mistyped URL with a secret in it."""
-    return bool(re.search(r":.*@|(pass|pw|token|key|secret|auth)\w*=", text, re.IGNORECASE))
+    return bool(re.search(":.*@", text) or _SECRET_FIELD.search(text))
+
+
+def without_secrets(message: str) -> str:
+    """For a message that may quote a URL which was given where none belongs."""
+
+    def masked(url: re.Match[str]) -> str:
+        _, login, rest = url[2].rpartition("@")
+        return url[1] + "***@" * bool(login) + _SECRET_FIELD.sub(r"\1***", rest)
+
+    return _QUOTED_URL.sub(masked, message)
 
 
 def quoted(text: str) -> str:

@@ -1,15 +1,17 @@
 """A virtual camera, which other programs can choose as their webcam."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
 
 from salstream.errors import MissingExtraError, OutputError
-from salstream.media.colour import BT601
-from salstream.media.picture import Picture
+from salstream.media.colour import BT601, Colour
+from salstream.media.picture import Picture, as_yuv
 
 SET_UP = {
     "win32": "install OBS Studio, which brings the driver, and leave its own virtual camera off",
@@ -47,11 +49,10 @@ class VirtualCamera:
         if self._camera is None:
             width, height = picture.display_size
             self.open((max(2, width & ~1), max(2, height & ~1)), fps)
-        # The drivers carry no colour tags, and readers assume these.
-        colour = replace(picture.colour, matrix=BT601, full_range=False)
-        planes = picture.converted("yuv420p", colour, (self._camera.width, self._camera.height))
+        colour = replace(as_yuv(picture.colour), full_range=False)
+        picture = picture.converted("yuv420p", colour, (self._camera.width, self._camera.height))
         try:
-            self._camera.send(np.concatenate(planes.planes, axis=None))
+            self._camera.send(np.concatenate(_in_bt601(picture), axis=None))
         except RuntimeError as error:
             raise OutputError(f"the virtual camera {self.device} failed: {error}") from None
 
@@ -62,3 +63,20 @@ class VirtualCamera:
             pixels = camera.width * camera.height
             with camera, suppress(RuntimeError):
                 camera.send(np.repeat(np.array([16, 128], np.uint8), [pixels, pixels // 2]))
+
+
+def _in_bt601(picture: Picture) -> Sequence[np.ndarray]:
+    """The drivers carry no colour tags, and readers assume this matrix.
+
+    A change of matrix depends on chroma alone, so it is worked out at a quarter of the size.
+    swscale goes by way of RGB, and takes several times as long.
+    """
+    if picture.colour.matrix == BT601:
+        return picture.planes
+    luma, *chroma = picture.planes
+    change = Colour(BT601).rgb_to_yuv() @ np.linalg.inv(picture.colour.rgb_to_yuv())
+    gains = change[:, 1:] * [[219 / 224], [1], [1]]
+    affine = np.column_stack([np.zeros(3), gains, 128 - 128 * gains.sum(axis=1)])
+    # OpenCV has vector code for three channels only.
+    lift, *chroma = cv2.split(cv2.transform(cv2.merge([chroma[0], *chroma]), affine))
+    return cv2.addWeighted(luma, 1, cv2.resize(lift, picture.size), 1, -128), *chroma

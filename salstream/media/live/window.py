@@ -92,6 +92,7 @@ class Window:
             desktop = self._pygame.display.get_desktop_sizes()[0]
             room = [min(side * _MOST_OF_DESKTOP, 1280) for side in desktop]
             self._window.size = _fitted(picture.display_size, room)
+            self._window.position = self._pygame.WINDOWPOS_CENTERED  # or it may overhang the screen
         if self._window.title != captions.title:
             self._window.title = captions.title
         screen = self._window.get_surface()

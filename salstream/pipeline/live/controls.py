@@ -46,6 +46,8 @@ class Controls:
             self.detection = replace(self.detection, refine=not self.detection.refine)
             return f"Refinement {'on' if self.detection.refine else 'off'}"
         if key == "s":
+            if self.view == "blur":  # a stray key must not uncover the room
+                return "Blur keeps its seeds"
             return f"Seeds: {self._next_seeds()}"
         if key == "m":
             self.mirror = not self.mirror
@@ -56,8 +58,6 @@ class Controls:
 
     def _next_seeds(self) -> Seeds:
         seeds: Seeds = _after(self.detection.seeds, get_args(Seeds))
-        if self.view == "blur":  # where motion seeds are never used
-            seeds = "boundary" if self.detection.seeds == "learned" else "learned"
         model = self._model if seeds == "learned" else None
         self.detection = replace(self.detection, seeds=seeds, model=model)
         return seeds

@@ -40,7 +40,7 @@ class Plan:
     @classmethod
     def of(cls, detection: Detection, view: View) -> "Plan":
         if view == "blur" and detection.seeds == "motion":
-            detection = replace(detection, seeds="boundary")  # the same seeds, less the motion
+            detection = replace(detection, seeds="learned")  # boundary seeds would unblur far more
         if view == "stages":
             detection = replace(detection, refine=True)
         return cls(detection, view == "blur")

@@ -54,8 +54,9 @@ class Outputs:
                 self.hold(opaque)
         if self.recording:
             if self._recorder is None:
+                alpha = picture.alpha is not None
                 self._recorder = Recorder(
-                    self.recording, self._encoding, self._content, fps, self._time_encoding
+                    self.recording, self._encoding, self._content, fps, alpha, self._time_encoding
                 )
             self._recorder.write(picture if self._recorder.keeps_alpha else opaque)
 
@@ -109,9 +110,13 @@ class Outputs:
         self.written.append(os.fspath(recorder.path))
         self.notes += recorder.notes
         if recorder.left_out:
+            offered = recorder.frames + recorder.left_out
+            cure = (
+                "a smaller --size" if self._encoding.preset == "ultrafast" else "--preset ultrafast"
+            )
             self.notes.append(
-                f"{recorder.path} lacks {recorder.left_out:,} frames that the encoder had no time "
-                "for: try --preset ultrafast"
+                f"{recorder.path} lacks {recorder.left_out:,} of {offered:,} frames, which the "
+                f"encoder had no time for: try {cure}"
             )
         return True
 

@@ -12,6 +12,7 @@ from salstream.media.atomic import PendingFile, writing
 from salstream.media.live.feed import Feed, Notify, log_notice
 from salstream.media.live.paced import PacedFile
 from salstream.media.live.sources import LiveSource, file_name, open_feed
+from salstream.media.live.urls import is_url
 from salstream.media.live.window import Window, start_display
 from salstream.pipeline.jobs import check_distinct
 from salstream.pipeline.live.controls import Controls
@@ -74,7 +75,9 @@ def webcam(
     with ExitStack() as stack:
         outputs = Outputs(record, content, job.encoding, virtual_camera, meter)
         if plan.detection.seeds != job.detection.seeds:
-            notify("blur uses boundary seeds here, because motion must not unblur anything")
+            notify("blur uses learned seeds here, because motion must not unblur anything")
+        elif view == "blur" and job.detection.seeds == "boundary":
+            notify("boundary seeds leave sharp whatever differs from the border, person or not")
         detection = stack.enter_context(closing(LiveDetection(plan, meter, progress)))
         stack.enter_context(closing(outputs))
         preview = stack.enter_context(closing(Window())) if _has_display(window) else None
@@ -109,6 +112,8 @@ def _check_files(source: LiveSource, record: PathName | None, job: Job) -> None:
     inputs = [file_name(source), job.detection.model, job.detection.similarity]
     check_distinct(inputs, [record, job.stats])
     for name in filter(None, [record, job.stats]):
+        if is_url(str(name)):  # not quoted: a streaming service's key is part of the path
+            raise UsageError("a recording or stats can go to a file, but not to a URL")
         # Not held for the whole run, or a killed one would leave a temporary file behind.
         PendingFile(name, job.encoding.overwrite, map(Path, filter(None, inputs))).discard()
 
