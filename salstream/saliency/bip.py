@@ -14,6 +14,7 @@ from salstream.saliency.affinity import Affinity
 from salstream.saliency.geodesic import LANES, geodesics
 
 FOREGROUND, BACKGROUND, UNLABELLED = 0, 1, 2
+_SIDES = np.array([[FOREGROUND], [BACKGROUND]], np.uint8)
 _UNIT = 1 / 2048  # of geodesic distance
 
 
@@ -31,7 +32,7 @@ def propagate(affinity: Affinity, seeds: Seeds) -> tuple[np.ndarray, int]:
     owner = np.full(count, UNLABELLED, np.uint8)
     owner[seeds.foreground] = FOREGROUND
     owner[seeds.background] = BACKGROUND
-    seeded = np.stack([owner == FOREGROUND, owner == BACKGROUND])
+    seeded = owner == _SIDES
     if not seeded[FOREGROUND].any():
         return np.zeros(count, f32), 0
     # Eq. 6 asks only for distances from regions that are not seeds.

@@ -22,20 +22,20 @@ class CameraModel:
         self._basis = basis.reshape(_TERMS, -1)
         self._sampled = np.ascontiguousarray(basis[:, *_SAMPLES].reshape(_TERMS, -1))
 
-    def fit(self, vectors: np.ndarray, trust: np.ndarray) -> tuple[np.ndarray, float]:
+    def fit(self, vectors: np.ndarray, subject: np.ndarray) -> tuple[np.ndarray, float]:
         """The camera's (h, w, 2) flow, and the median distance of the real flow from it.
 
-        `trust` is (h, w): how likely each pixel is to be background.
+        `subject` is (h, w): how likely each pixel is to move by itself.
         """
-        assert trust.shape == vectors.shape[:2] and trust.size == self._basis.shape[1]
+        assert subject.shape == vectors.shape[:2] and subject.size == self._basis.shape[1]
         samples = np.ascontiguousarray(vectors[_SAMPLES].reshape(-1, 2).T)
-        trust, middle = trust[_SAMPLES].astype(f32).ravel(), samples.shape[1] // 2
+        trust, middle = 1 - f32(0.9) * subject[_SAMPLES].ravel(), samples.shape[1] // 2
         terms = np.zeros((2, _TERMS), f32)
-        terms[:, 0] = np.partition(samples, middle)[:, middle]
+        terms[:, 0] = np.sort(samples)[:, middle]
         misses, system = np.empty_like(trust), np.empty((_TERMS, _TERMS + 2))
         for _ in range(_ROUNDS):
             _misses(self._sampled, samples, terms, misses)
-            typical = np.partition(misses, middle)[middle]
+            typical = np.sort(misses)[middle]
             _refit(self._sampled, samples, trust, misses, typical, system, terms)
         camera = np.empty(vectors.shape, f32)
         _evaluate(self._basis, terms, camera.ravel())

@@ -6,8 +6,6 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from salstream.saliency.scaling import size_of
-
 
 @dataclass(frozen=True)
 class Flow:
@@ -18,12 +16,10 @@ class Flow:
     after: np.ndarray
 
     def carry(self, image: np.ndarray) -> np.ndarray:
-        """Move the last frame's `image`, of any size, to where things are now."""
-        vectors = self.vectors
-        if image.shape[:2] != vectors.shape[:2]:
-            vectors = cv2.resize(vectors * (len(image) / len(vectors)), size_of(image))
+        """Move the last frame's (h, w) `image` to where things are now."""
+        assert image.shape == self.after.shape
         how = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-        return cv2.remap(image, vectors, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.remap(image, self.vectors, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
     @cached_property
     def error(self) -> np.ndarray:

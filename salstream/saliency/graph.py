@@ -34,7 +34,7 @@ class GraphBuilder:
 
     def __init__(self, grid: Grid) -> None:
         self._least_border = max(1, grid.cell // 4)
-        self._borders = np.zeros((grid.count, grid.count), np.uint16)
+        self._borders = np.zeros((grid.count, _REACH * (grid.columns + 1) + 1), np.uint16)
 
     def update(self, regions: Regions) -> Graph:
         labels, count = regions.labels, regions.grid.count
@@ -55,7 +55,7 @@ class GraphBuilder:
 
 @kernel
 def _measure(labels: np.ndarray, pairs: np.ndarray, borders: np.ndarray) -> None:
-    """Count the pixel sides between each two regions, under the lower number."""
+    """Count the pixel sides between each two regions, by lower number and difference."""
     height, width = labels.shape
     for y in range(height):
         line, below = labels[y], labels[min(y + 1, height - 1)]
@@ -69,7 +69,8 @@ def _measure(labels: np.ndarray, pairs: np.ndarray, borders: np.ndarray) -> None
             found += np.uint64(here != down)
         for i in range(found):
             one, other = np.uint16(pairs[i] >> 16), np.uint16(pairs[i])
-            borders[min(one, other), max(one, other)] += 1
+            low = min(one, other)
+            borders[low, np.uint16(max(one, other) - low)] += 1
 
 
 @kernel
@@ -88,9 +89,9 @@ def _collect(
         for near in range(max(row - _REACH, 0), min(row + _REACH + 1, count // columns)):
             first = near * columns + max(column - _REACH, 0)
             for m in range(first, near * columns + min(column + _REACH + 1, columns)):
-                low, high = np.uint64(min(n, m)), np.uint64(max(n, m))
-                length = borders[low, high]
+                low, apart = np.uint64(min(n, m)), np.uint64(abs(n - m))
+                length = borders[low, apart]
                 targets[edges], lengths[edges] = m, length
                 edges += np.uint64(length >= least)
-                borders[low, high] = length * (m > n)
+                borders[low, apart] = length * (m > n)
         starts[n + 1] = edges

@@ -2,6 +2,9 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from salstream.jit import kernel
 
 Size = tuple[int, int]  # width, height
 Box = tuple[int, int, int, int]  # x, y, width, height
@@ -23,16 +26,42 @@ def resize(image: np.ndarray, size: Size) -> np.ndarray:
 
 
 def shrink_quickly(image: np.ndarray, size: Size) -> np.ndarray:
-    """Like `resize`, but each pixel averages at most sixteen of the source's."""
+    """Like `resize` for uint8, but each pixel averages four of the source's rows at most."""
     width, height = size_of(image)
     if (width, height) == size:
         return image
     if width < 2 * size[0] or height < 2 * size[1]:
         return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
-    if width < 4 * size[0] and height < 4 * size[1]:
-        even = image[: height & ~1, : width & ~1]
-        return cv2.resize(resize(even, (width // 2, height // 2)), size)
-    return resize(cv2.resize(image, (2 * size[0], 2 * size[1])), size)
+    assert image.dtype == np.uint8
+    channels = image.size // (width * height)
+    if not image[0].flags.c_contiguous or image.strides[0] < 0:
+        image = np.ascontiguousarray(image)
+    # Decoders pad their rows, and so does a slice. This view spans the padding without a copy.
+    stride = image.strides[0]
+    flat = as_strided(image, [(height - 1) * stride + width * channels], [1], writeable=False)
+    gap = round(width / size[0] / 3) * channels
+    pooled = np.empty((size[1], *image.shape[1:]), np.uint8)
+    sums = np.empty(width * channels + 2 * gap, np.uint16)
+    _pool(flat, height, stride, gap, sums, pooled.reshape(size[1], -1))
+    return cv2.resize(pooled, size, interpolation=cv2.INTER_LINEAR)
+
+
+@kernel
+def _pool(flat: np.ndarray, height: int, stride: int, gap: int, sums: np.ndarray, out: np.ndarray) -> None:
+    """Average four rows spread over each row of `out`, and smooth along it with [1, 2, 1] / 4."""
+    count, middle, after = out.shape[1], sums[gap:], sums[2 * gap :]
+    for y in range(len(out)):
+        a = flat[(8 * y + 1) * height // (8 * len(out)) * stride :]
+        b = flat[(8 * y + 3) * height // (8 * len(out)) * stride :]
+        c = flat[(8 * y + 5) * height // (8 * len(out)) * stride :]
+        d = flat[(8 * y + 7) * height // (8 * len(out)) * stride :]
+        for x in range(count):
+            middle[x] = np.uint16(a[x]) + b[x] + c[x] + d[x]
+        for x in range(gap):
+            sums[x], middle[count + x] = middle[x], middle[count - gap + x]
+        line = out[y]
+        for x in range(count):
+            line[x] = np.uint16(sums[x] + 2 * middle[x] + after[x] + 8) >> np.uint16(4)
 
 
 def scale_box(box: Box, source: Size, target: Size) -> Box:

@@ -67,7 +67,7 @@ class Shot:
         affinity = Affinity.of(regions, graph)
         watch.lap("graph")
 
-        flat = (np.ptp(regions.means[:CUE], axis=1) < _FLAT).all()
+        flat = _is_flat(regions)
         everything = np.ones(self.grid.count, np.bool_)
         seeds = Seeds(~everything, everything) if flat else self._cue.seeds(regions, affinity)
         watch.lap("seeds")
@@ -83,6 +83,12 @@ class Shot:
 
         final = bip if gwb is None else gwb
         if not flat:
-            final = self._steadier.update(final, planes[L], flow)
+            final = self._steadier.update(final, planes, flow)
         watch.lap("steady")
         return Analysis(regions, planes[CUE], seeds, bip, gwb, final, reused)
+
+
+def _is_flat(regions: Regions) -> bool:
+    """Slivers are left out, because their means are as noisy as the pixels."""
+    colours = regions.means[:CUE].compress(regions.sizes >= regions.grid.cell**2 // 3, axis=1)
+    return bool((colours.max(axis=1) - colours.min(axis=1) < _FLAT).all())

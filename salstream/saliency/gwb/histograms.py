@@ -37,10 +37,11 @@ def local_binary_patterns(light: np.ndarray) -> np.ndarray:
 
 
 class Histograms:
-    """`values` is (N, 4 × BINS) float32: L, a, b and LBP, each summing to 1."""
+    """`values` is (N, 4 × BINS) float32: L, a, b and LBP, each summing to 1 where `filled`."""
 
     def __init__(self, count: int) -> None:
         self.values = np.zeros((count, 4 * BINS), f32)
+        self.filled = np.zeros(count, np.bool_)
         self._counted_at = np.full((6, count), -1e3, f32)  # the regions' means at that time
         self._frame = 0
 
@@ -55,6 +56,7 @@ class Histograms:
         self._frame += 1
         changed[self._frame % MAX_AGE :: MAX_AGE] = True
         np.copyto(self._counted_at, regions.means, where=changed)
+        np.copyto(self.filled, regions.sizes > 0, where=changed)
         self._counted_at[0, regions.sizes == 0] = -1e3  # count it as soon as it has pixels again
         chosen = np.empty(patterns.shape[1] + 1, np.uint32)
         _count(

@@ -16,6 +16,7 @@ PRIOR_CLIP = 0.001
 HISTOGRAM_FLOOR = 1e-4
 DESPECKLE = (5, 5)
 _UNIT = 1 / 8192  # of geodesic distance
+_COLUMN_OF = BIN_OF + BINS * np.arange(4)[:, None]
 
 
 def region_distances(links: Links, weights: SimilarityWeights) -> np.ndarray:
@@ -41,9 +42,9 @@ def likelihood_ratios(histograms: np.ndarray, weights: np.ndarray) -> np.ndarray
 
     Eq. 2 and 3 mix the regions' histograms channel by channel, and eq. 14's product is taken last.
     """
-    mixed = np.einsum("cn,nk->ck", weights / weights.sum(axis=1, keepdims=True), histograms)
-    salient, background = np.log(mixed + f32(HISTOGRAM_FLOOR)).reshape(2, 4, BINS)
-    return np.take_along_axis(salient - background, BIN_OF, axis=1)
+    mixed = weights @ histograms / weights.sum(axis=1, keepdims=True)
+    salient, background = np.log(mixed + f32(HISTOGRAM_FLOOR))
+    return (salient - background).take(_COLUMN_OF)
 
 
 def posterior(

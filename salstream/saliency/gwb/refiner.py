@@ -81,7 +81,7 @@ class Refiner:
             salient = marginals > 0.5 if marginals.max() > 0.5 else unary > 0.5
         else:
             salient = unary > 0.5
-        classes = np.stack([salient, ~salient]) & histograms[:, :BINS].any(axis=1)
+        classes = np.stack([salient, ~salient]) & self._histograms.filled
         watch.lap("crf")
 
         if classes.any(axis=1).all():

@@ -13,55 +13,44 @@ from salstream.saliency.scaling import size_of
 
 RATE = 0.4  # how much of the memory a frame of clear motion replaces
 SLOW = 0.15  # pixels per frame at the flow's size: slower motion counts for less than half
-MED = 1.5
-PW = 0.75
-Q = 0.01
-PAR = 1.0
-EPS = 0.3
 _WINDOW = (5, 5)
+_SAMPLES = np.s_[1::3, 1::3]
 
 
 class Movement:
-    """`evidence` is float32 in [0, 1] at the flow's size, or None before the second frame.
-
-    `activity` is the share of the picture that the last frame showed moving by itself.
-    """
-
     def __init__(self) -> None:
-        self.evidence: np.ndarray | None = None
-        self.activity = 0.0
+        self._evidence: np.ndarray | None = None
         self._camera: CameraModel | None = None
         self._seen = 0.0
 
     def update(self, flow: Flow) -> np.ndarray:
+        """The evidence so far, as float32 in [0, 1] at the flow's size."""
         self._camera = self._camera or CameraModel(size_of(flow.after))
-        past = (
-            np.zeros(flow.after.shape, f32) if self.evidence is None else flow.carry(self.evidence)
-        )
-        camera, noise = self._camera.fit(flow.vectors, 1 - f32(0.9) * past)
-        errors = (cv2.blur(f.error, _WINDOW).ravel() for f in (flow, replace(flow, vectors=camera)))
-        speed = np.empty(past.shape, f32)
-        _own_speed(
-            flow.vectors.ravel(),
-            camera.ravel(),
-            *errors,
-            f32(MED * noise + 0.03),
-            speed.ravel(),
-            f32(PAR),
-            f32(EPS),
-        )
+        shape = flow.after.shape
+        evidence = np.zeros(shape, f32) if self._evidence is None else flow.carry(self._evidence)
+        camera, scatter = self._camera.fit(flow.vectors, evidence)
+        flow_error = cv2.blur(flow.error, _WINDOW)
+        camera_error = cv2.blur(replace(flow, vectors=camera).error, _WINDOW)
+        # Most of the picture is background, so its typical error is noise or a change of light.
+        floors = f32(1.5 * scatter + 0.03), f32(1.5 * _quantile(camera_error, 0.5) + 1.5)
+        speed = np.empty(shape, f32)
+        inputs = flow.vectors, camera, flow_error, camera_error
+        _own_speed(*(each.ravel() for each in inputs), *floors, speed.ravel())
 
-        sample = speed[1::3, 1::3].ravel()
-        rank = int(len(sample) * (1 - Q))
-        fast = float(np.partition(sample, rank)[rank])
-        self.activity = np.count_nonzero(sample > SLOW) / len(sample)
         # A frame counts by how clearly anything moves in it, so a subject that stops does not fade.
+        fast = _quantile(speed, 0.99)
         clarity = fast * fast / (fast * fast + SLOW * SLOW)
         self._seen += clarity
         rate = clarity * max(RATE, 1 / max(self._seen, 1))
-        now = np.minimum(speed * f32(1 / (fast + SLOW / 2)), 1) ** f32(PW)
-        self.evidence = cv2.addWeighted(past, 1 - rate, now, rate, 0)
-        return self.evidence
+        _remember(speed.ravel(), f32(1 / (fast + SLOW / 2)), f32(rate), evidence.ravel())
+        self._evidence = evidence
+        return evidence
+
+
+def _quantile(image: np.ndarray, share: float) -> float:
+    sample = image[_SAMPLES].astype(f32).ravel()
+    sample.sort()
+    return float(sample[int(len(sample) * share)])
 
 
 @kernel
@@ -70,23 +59,29 @@ def _own_speed(
     camera: np.ndarray,
     flow_error: np.ndarray,
     camera_error: np.ndarray,
-    noise: f32,
+    least_speed: f32,
+    least_error: f32,
     out: np.ndarray,
-    PAR,
-    EPS,
 ) -> None:
     """Speed against the camera, where the flow explains the pixels better than the camera does.
 
-    Noise, flicker and featureless walls give vectors too, but those explain nothing.
+    Noise, flicker and bare walls give vectors too, but those explain nothing. Near ground slides
+    the way the camera's flow goes, only faster, so that part of the speed is left out.
     """
     for i in range(out.size):
-        u, v = vectors[2 * i] - camera[2 * i], vectors[2 * i + 1] - camera[2 * i + 1]
-        missed = f32(camera_error[i])
-        gain = f32(2) * (missed - f32(0.7) * f32(flow_error[i]) - f32(0.5)) / (missed + f32(2))
         pan_u, pan_v = camera[2 * i], camera[2 * i + 1]
-        parallax = max(u * pan_u + v * pan_v, f32(0)) / (
-            np.sqrt(pan_u * pan_u + pan_v * pan_v) + EPS
-        )
-        out[i] = max(np.sqrt(u * u + v * v) - PAR * parallax - noise, f32(0)) * min(
-            max(gain, f32(0)), f32(1)
-        )
+        u, v = vectors[2 * i] - pan_u, vectors[2 * i + 1] - pan_v
+        pan = np.sqrt(pan_u * pan_u + pan_v * pan_v)
+        parallax = max(u * pan_u + v * pan_v, f32(0)) / (pan + f32(0.3))
+        missed = f32(camera_error[i])
+        explained = missed - max(f32(0.7) * f32(flow_error[i]) + f32(0.5), least_error)
+        belief = min(max(f32(2) * explained / (missed + f32(2)), f32(0)), f32(1))
+        out[i] = belief * max(np.sqrt(u * u + v * v) - parallax - least_speed, f32(0))
+
+
+@kernel
+def _remember(speed: np.ndarray, scale: f32, rate: f32, evidence: np.ndarray) -> None:
+    for i in range(speed.size):
+        share = min(speed[i] * scale, f32(1))
+        value = evidence[i] + rate * (np.sqrt(share * np.sqrt(share)) - evidence[i])
+        evidence[i] = value if value > f32(1e-4) else f32(0)  # denormal floats are slow

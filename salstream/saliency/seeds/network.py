@@ -90,7 +90,7 @@ class Network:
         feed = {self._input: batch}
         if self.takes_motion:
             motion = np.zeros((1, 1), np.float32) if motion is None else motion
-            feed["motion"] = shrink_quickly(motion, (width // 4, height // 4))[None, None]
+            feed["motion"] = cv2.resize(motion, (width // 4, height // 4))[None, None]
         try:
             output = np.asarray(self._session.run([self._output], feed)[0])
         except Exception as error:
