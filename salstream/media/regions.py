@@ -23,6 +23,7 @@ MACROBLOCK = 16
 _SLOT_INTS = 7
 _SLOT_BYTES = 4 * _SLOT_INTS
 _SLOTS_A_PASS = 64
+_PARTS = 4  # of a QP step: encoders add the offset to their own before they round
 
 
 def why_no_regions(encoder: Encoder) -> str | None:
@@ -53,7 +54,7 @@ class RegionFrame:
     def __init__(self) -> None:
         self._frame: VideoFrame | None = None
 
-    def carry(self, picture: Picture, offsets_qp: NDArray[np.integer], block: int) -> Picture:
+    def carry(self, picture: Picture, offsets_qp: np.ndarray, block: int) -> Picture:
         """`picture` with an offset for each square of `block` pixels, valid until the next call."""
         table = _runs(offsets_qp, block, qp_range=51 + 6 * (picture.depth_bits - 8))
         if "A53_CC" in picture.av.side_data:  # closed captions stay only on their own frame
@@ -70,13 +71,14 @@ class RegionFrame:
         return replace(picture, av=frame)
 
 
-def _runs(offsets_qp: NDArray[np.integer], block: int, qp_range: int) -> NDArray[np.int32]:
+def _runs(offsets_qp: np.ndarray, block: int, qp_range: int) -> NDArray[np.int32]:
     """A slot for each run of equal offsets along a row. Encoders clip them to the frame."""
-    rows, columns = np.nonzero(np.diff(offsets_qp, axis=1, prepend=offsets_qp[:, :1] - 1))
+    parts = np.rint(offsets_qp * _PARTS)
+    rows, columns = np.nonzero(np.diff(parts, axis=1, prepend=parts[:, :1] - 1))
     ends = np.roll(columns, -1)
     ends[ends == 0] = offsets_qp.shape[1]
     table = np.empty((len(rows), _SLOT_INTS), np.int32)
-    table[:, 0], table[:, 5], table[:, 6] = _SLOT_BYTES, offsets_qp[rows, columns], qp_range
+    table[:, 0], table[:, 5], table[:, 6] = _SLOT_BYTES, parts[rows, columns], _PARTS * qp_range
     table[:, 1:5] = np.column_stack([rows, rows + 1, columns, ends]) * block
     return table
 

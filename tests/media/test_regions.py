@@ -19,13 +19,13 @@ SIZE = 200, 120  # no whole number of macroblocks
 SHAPE = 8, 13
 
 
-def encode(path, tables, block=16, hdr=False, **settings):
+def encode(path, tables, block=16, hdr=False, gain=1, **settings):
     """Noise, so that every macroblock is coded and has a QP of its own. Gives the pictures."""
     rng, encoding, pictures = np.random.default_rng(0), Encoding(**settings), []
     options, carrier = region_options(choose_encoder(path, encoding, "picture", hdr)), RegionFrame()
     with VideoWriter(path, None, encoding, "picture", options) as writer:
         for number, table in enumerate(tables):
-            noise = rng.integers(60, 200, (*SIZE[::-1], 3), np.uint8)
+            noise = (rng.integers(60, 200, (*SIZE[::-1], 3)) * gain).astype(np.uint8)
             picture = Frame.from_array(noise, number / 30).canvas()
             if hdr:
                 picture = replace(picture, colour=Colour(BT2020, False, BT2020, HLG))
@@ -46,6 +46,14 @@ def test_every_macroblock_of_every_frame_gets_its_offset(tmp_path, settings):
     for qps, table in zip(read_qps(tmp_path / "out.mp4"), tables, strict=True):
         rest = qps - table
         assert np.mean(abs(rest - np.median(rest)) <= 1) > 0.9
+
+
+def test_a_fraction_of_a_step_counts(tmp_path):
+    sizes, gain = [], np.linspace(0.3, 1, SIZE[0])[:, None]  # so that x264's own offsets differ
+    for offset in (4, 4.5, 5):
+        encode(tmp_path / f"{offset}.mp4", [np.full(SHAPE, offset)] * 3, gain=gain)
+        sizes.append((tmp_path / f"{offset}.mp4").stat().st_size)
+    assert sizes[0] > sizes[1] > sizes[2]
 
 
 def test_a_block_can_span_macroblocks(tmp_path):

@@ -8,6 +8,6 @@ from salstream.effects.bits.background import Blocks
 CAP_QP = 7  # at strength 1; six steps double the quantiser
 
 
-def offsets_qp(background: Blocks, strength: float) -> NDArray[np.int32]:
+def offsets_qp(background: Blocks, strength: float) -> NDArray[np.float32]:
     """Zero on the subject and never negative, so the rate setting is the subject's quality."""
-    return np.rint(background * (CAP_QP * strength)).astype(np.int32)
+    return background * np.float32(CAP_QP * strength)

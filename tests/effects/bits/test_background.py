@@ -23,7 +23,7 @@ def test_the_subject_has_a_margin_and_the_edge_is_feathered():
 
 def test_strength_scales_the_offsets():
     blocks = Background(SIZE).update(subject_at(120))
-    assert [offsets_qp(blocks, strength).max() for strength in (0, 2)] == [0, round(2 * CAP_QP)]
+    assert [offsets_qp(blocks, strength).max() for strength in (0, 2)] == [0, 2 * CAP_QP]
 
 
 @pytest.mark.parametrize("saliency", [NOBODY, subject_at(120) * 0.2], ids=["empty", "faint"])
