@@ -72,13 +72,13 @@ def speed(video: Path, folder: Path, seconds: float, more: list[str]) -> bool:
 
 
 def soak(video: Path, folder: Path, seconds: float) -> bool:
-    samples: list[tuple[float, float, float]] = []
+    samples: list[tuple[float, ...]] = []
 
     def sample(progress: Progress) -> None:
         if isinstance(progress, LiveProgress) and (latency := progress.stats.latency):
             pages = int(Path("/proc/self/statm").read_text().split()[1])
             resident_mb = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-            samples.append((resident_mb, latency.median_ms, latency.p95_ms))
+            samples.append((resident_mb, latency.median_ms, latency.p95_ms, os.getloadavg()[0]))
 
     cv2.setNumThreads(1)  # as the command line does
     with LoopbackCamera(images(video), "h264", FPS) as camera:
@@ -92,9 +92,9 @@ def soak(video: Path, folder: Path, seconds: float) -> bool:
             progress=sample,
         )
     tenths = [[median(column) for column in part.T] for part in np.array_split(samples, 10)]
-    print("until s  memory MB  median ms  p95 ms")
-    for index, (memory_mb, median_ms, p95_ms) in enumerate(tenths, 1):
-        print(f"{seconds * index / 10:7.0f}{memory_mb:11.1f}{median_ms:11.1f}{p95_ms:8.1f}")
+    print("until s  memory MB  median ms  p95 ms  machine load")
+    for index, figures in enumerate(tenths, 1):
+        print("{:7.0f}{:11.1f}{:11.1f}{:8.1f}{:14.1f}".format(seconds * index / 10, *figures))
     print(f"{report.stats.frames:,} frames, {report.stats.dropped:,} dropped", *report.notes)
     early, late = np.median(tenths[:3], axis=0), np.median(tenths[-3:], axis=0)
     return bool(late[0] < 1.05 * early[0] and late[1] < 1.5 * early[1])

@@ -85,6 +85,6 @@ def test_no_run_of_keys_changes_the_seeds_of_blur_or_gives_it_motion():
         plan = Plan.of(controls.detection, controls.view)
         assert plan.for_blur == (controls.view == "blur")
         assert not (plan.for_blur and plan.detection.seeds == "motion")
-        assert plan.detection.model == ("own.onnx" if plan.detection.seeds == "learned" else None)
+        assert (controls.detection.model == "own.onnx") == (controls.detection.seeds == "learned")
         blurred += plan.for_blur
     assert blurred > 50

@@ -74,7 +74,7 @@ def test_the_window_obeys_its_keys(start, clip, display):
     xdotool("windowsize", window, "320", "400")
     until(lambda: disc_is_at(80 + 60))
     xdotool("key", "h")
-    until(lambda: screen()[300:340, 225:255].mean() < 80)
+    until(lambda: np.median(screen()[290:350, 200:280]) < 60)
     xdotool("key", "ctrl+v", "h", "p")
     press("g", "outline, boundary seeds, refined")
     press("s", "outline, learned seeds, refined")
