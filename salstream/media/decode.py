@@ -13,7 +13,7 @@ from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
 from salstream.media.damage import Gaps, Losses
-from salstream.media.demux import MAX_VIDEO_PIXELS, Packet, Packets, exact, family, timestamp
+from salstream.media.demux import MAX_VIDEO_PIXELS, Packet, Packets, exact, family, seek, timestamp
 
 _MAX_HELD_BYTES = 32 << 20
 _REORDERING_S = 0.5  # how much later than it is decoded a frame may be shown
@@ -26,7 +26,6 @@ class Decoding:
     def __init__(
         self,
         path: Path,
-        container: InputContainer,
         stream: VideoStream,
         origin_s: Fraction,
         from_s: float = 0.0,
@@ -35,7 +34,8 @@ class Decoding:
     ) -> None:
         self.losses = Losses()
         self.reached_end = False
-        self._path, self._container, self._stream = path, container, stream
+        assert isinstance(stream.container, InputContainer)
+        self._path, self._container, self.stream = path, stream.container, stream
         self._origin_s, self._from_s = float(origin_s), from_s
         self._tick_s = float(exact(stream.time_base))
         self._decoder = _decoder(stream, threads)
@@ -46,8 +46,12 @@ class Decoding:
         self._now_s = 0.0
         self._settled = False  # False while a stream that starts between keyframes finds its feet
 
-    def frames(self) -> Iterator[av.VideoFrame]:
-        packets = self._from_keyframe(self._video_packets())
+    def frames(self, lead_s: float = 0.0) -> Iterator[av.VideoFrame]:
+        """From the last keyframe that is at least `lead_s` ahead of `from_s`."""
+        packets = self._video_packets()
+        if (skip_s := self._from_s - lead_s) > 0:
+            seek(self._container, self.stream, skip_s + self._origin_s)
+            packets = self._from_keyframe(packets, skip_s)
         for index, packet in enumerate(takewhile(lambda _: not self._stop.is_set(), packets)):
             if index == 0 and packet.is_keyframe and not self._from_s:
                 self._settled = family(self._container) in ("mov", "matroska", "avi")
@@ -90,19 +94,19 @@ class Decoding:
             if gaps.found_at(packet) and self._counts():
                 gaps.count()
             self.losses.gaps = gaps.counted
-            if packet.stream_index == self._stream.index:
+            if packet.stream_index == self.stream.index:
                 yield packet
         if gaps.found_at_end():
             self.losses.gaps += self._counts()
 
-    def _from_keyframe(self, packets: Iterator[Packet]) -> Iterator[Packet]:
-        """Leave out, undecoded, all that comes before the last keyframe ahead of `from_s`."""
+    def _from_keyframe(self, packets: Iterator[Packet], skip_s: float) -> Iterator[Packet]:
+        """Leave out, undecoded, all that comes before the last keyframe ahead of `skip_s`."""
         held: list[Packet] = []
         held_bytes = 0
-        for packet in packets if self._from_s else ():
+        for packet in packets:
             time = timestamp(packet)
             margin_s = _REORDERING_S if packet.pts is None else 0
-            arrived = time is None or self._seconds(time) + margin_s > self._from_s
+            arrived = time is None or self._seconds(time) + margin_s > skip_s
             if packet.is_keyframe and not arrived:
                 held, held_bytes = [], 0
             held.append(packet)

@@ -33,6 +33,7 @@ def unreadable(path: Path) -> InputError:
 
 
 def open_container(path: Path) -> InputContainer:
+    _refuse_endless_playlist(path)
     options = {"protocol_whitelist": "file", "max_pixels": str(MAX_VIDEO_PIXELS)}
     try:
         container = av.open(path, "r", options=options, container_options=_NO_GUESSING)
@@ -42,6 +43,13 @@ def open_container(path: Path) -> InputContainer:
         container.close()
         raise unreadable(path)
     return container
+
+
+def _refuse_endless_playlist(path: Path) -> None:
+    """FFmpeg would start near its end, and then wait for more where Ctrl-C cannot reach."""
+    with path.open("rb") as file:
+        if file.read(7) == b"#EXTM3U" and not any(b"#EXT-X-ENDLIST" in line for line in file):
+            raise InputError(f"{path} is a playlist with no end: give a finished one, or a video")
 
 
 def family(container: InputContainer) -> str:

@@ -60,7 +60,10 @@ class Track(ABC):
 class CopiedSound(Track):
     def __init__(self, source: AudioStream, output: OutputContainer, window: Window) -> None:
         self.stream = output.add_stream_from_template(source, opaque=True)
-        self._window, self._tick = window, exact(source.time_base)
+        # AVI counts time in whole packets, which is too coarse to shift by.
+        self._ticks_per_tick = math.ceil(exact(source.time_base) / _MILLISECOND)
+        self._window, self._tick = window, exact(source.time_base) / self._ticks_per_tick
+        self.stream.time_base = self._tick
         self._shift = round(window.zero_s / self._tick)
         self._last: int | None = None
         strict = not output.format.flags & Flags.ts_nonstrict.value
@@ -70,11 +73,15 @@ class CopiedSound(Track):
         pts = timestamp(packet)
         if pts is None:
             return
-        pts -= self._shift
+        pts = pts * self._ticks_per_tick - self._shift
+        packet.time_base, packet.duration = (
+            self._tick,
+            (packet.duration or 0) * self._ticks_per_tick,
+        )
         start_s = pts * self._tick
         begun = start_s >= -self._window.lead_s
         if self._window.lead_s:  # a long packet, as of PCM, may reach into the output
-            begun = begun or pts + (packet.duration or 0) > 0
+            begun = begun or pts + packet.duration > 0
         if not begun or start_s >= self._window.length_s:
             return
         if self._last is not None:
@@ -103,7 +110,7 @@ class ConvertedSound(Track):
         self.stream = self._encoder = stream
         self._resampler = av.AudioResampler()
         self._form: tuple[str, str, int] | None = None
-        self._written = self._last_in_step = 0  # samples
+        self._written = self._last_in_step = self._last_closed = 0  # samples
 
     def carry(self, packet: Packet) -> Iterator[Packet]:
         place = self._window.place(packet)
@@ -131,7 +138,10 @@ class ConvertedSound(Track):
     def _must_close(self, gap: int) -> bool:
         gap_s, lasted_s = abs(gap) / self._rate, (self._written - self._last_in_step) / self._rate
         lasting = gap_s > _DRIFT_S and lasted_s > _DRIFT_LASTS_S
-        must = self._written == 0 or gap_s > _JUMP_S or lasting
+        # A trim goes on from frame to frame until something is left to write.
+        must = self._written == self._last_closed or gap_s > _JUMP_S or lasting
+        if must:
+            self._last_closed = self._written
         if must or gap_s <= _DRIFT_S:
             self._last_in_step = self._written
         return must

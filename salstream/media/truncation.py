@@ -16,8 +16,10 @@ _TAIL_BYTES = 1 << 16  # holds the longest page of Ogg
 _OGG_HEADER_BYTES, _FLV_HEADER_BYTES = 27, 11
 
 
-def is_cut_short(path: Path, container: InputContainer, video: VideoStream) -> bool:
+def is_cut_short(path: Path, video: VideoStream) -> bool:
     """False for the formats that keep no account of their length, such as raw HEVC."""
+    container = video.container
+    assert isinstance(container, InputContainer)
     size = path.stat().st_size
     with path.open("rb") as file:
         file.seek(max(0, size - _TAIL_BYTES))

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from threading import Event
 
@@ -33,6 +34,7 @@ HOLD_S = 0.1
 _MAX_RATE = 960
 _MIN_TICKS_A_SECOND = 1000  # room to fit repaired frames between their neighbours
 _PROBED_PACKETS = 48
+_RECOVERY_S = 20  # with intra refresh, a "keyframe" gives a whole picture only some time later
 _HEIF_BRANDS = ("heic", "heix", "mif1")
 
 
@@ -47,9 +49,7 @@ class VideoSource(Source):
             tick = exact(stream.time_base)
             self._ticks_per_tick = math.ceil(tick * _MIN_TICKS_A_SECOND)
             self.time_base = tick / self._ticks_per_tick
-            first = next(
-                Decoding(self.path, container, stream, self.origin_s, threads=1).frames(), None
-            )
+            first = next(Decoding(self.path, stream, self.origin_s, threads=1).frames(), None)
             if first is None:
                 raise demux.unreadable(path)
             self._zero = round(self.origin_s / self.time_base)
@@ -101,6 +101,7 @@ class VideoSource(Source):
 
         measured_rate, measured_bps = _measure(self.path, stream.index)
         self._timed = measured_rate is not None
+        self._can_skip = self._timed and not first.format.has_palette  # it is sent only once
         rate = _choose_rate(stream, measured_rate)
         whole_s = _duration_s(container, stream)
         duration_s = count = None
@@ -122,17 +123,9 @@ class VideoSource(Source):
 
     def frames(self, stop: Event | None = None) -> Generator[Frame, None, None]:
         self.damage = []
-        with demux.open_container(self.path) as container:
-            stream = container.streams[self.stream_index]
-            assert isinstance(stream, VideoStream)
-            from_s = self.span.start_s if self._timed else 0.0
-            if from_s:
-                demux.seek(container, stream, from_s + self.origin_s)
-            decoding = Decoding(
-                self.path, container, stream, self.origin_s, from_s, self.threads, stop
-            )
+        with self._decoding(stop) as (decoding, pictures):
             step = max(1, round(1 / (self.info.rate * self.time_base)))
-            stamped = ((frame, self._ticks(frame)) for frame in decoding.frames())
+            stamped = ((frame, self._ticks(frame)) for frame in pictures)
             timed = deinterlace(repair(stamped, step, round(1 / self.time_base)))
             stamp = None
             for decoded, stamp in self._in_span(timed, step):
@@ -141,9 +134,25 @@ class VideoSource(Source):
                 return
             if stamp is None:
                 raise InputError(f"{self.path} has no frames {_in_words(self.span)}")
-            if decoding.reached_end and is_cut_short(self.path, container, stream):
+            if decoding.reached_end and is_cut_short(self.path, decoding.stream):
                 decoding.losses.cut_short_s = stamp.seconds
             self.damage = decoding.losses.lines()
+
+    @contextmanager
+    def _decoding(self, stop: Event | None) -> Iterator[tuple[Decoding, Iterator[av.VideoFrame]]]:
+        """A decoder whose frames begin no later than the span, if the file has any that early."""
+        from_s = self.span.start_s if self._can_skip else 0.0
+        for lead_s in (0, _RECOVERY_S):
+            with demux.open_container(self.path) as container:
+                stream = container.streams[self.stream_index]
+                assert isinstance(stream, VideoStream)
+                decoding = Decoding(self.path, stream, self.origin_s, from_s, self.threads, stop)
+                pictures = decoding.frames(lead_s)
+                first = list(islice(pictures, 1))
+                in_time = any((self._ticks(each) or 0) * self.time_base <= from_s for each in first)
+                if in_time or lead_s or not from_s:
+                    yield decoding, chain(first, pictures)
+                    return
 
     def _ticks(self, frame: av.VideoFrame) -> int | None:
         pts = frame.best_effort_timestamp

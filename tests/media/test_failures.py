@@ -117,6 +117,16 @@ def test_a_playlist_opens_no_address(tmp_path, name, text):
         assert select.select([server], [], [], 0)[0] == []
 
 
+def test_a_local_playlist_is_read_only_if_it_is_finished(tmp_path):
+    make_clip(tmp_path / "part.ts")
+    path, text = tmp_path / "in.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:0.4,\npart.ts\n"
+    path.write_text(text + "#EXT-X-ENDLIST\n")
+    assert len(list(open_source(path).frames())) == 10
+    path.write_text(text)
+    with pytest.raises(InputError, match="playlist with no end"):
+        open_source(path)
+
+
 DAMAGEABLE = {
     "mp4": {"muxer_options": FAST_START},
     "fragmented.mp4": {"muxer_options": {"movflags": "frag_keyframe+empty_moov"}},

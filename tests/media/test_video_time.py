@@ -98,6 +98,22 @@ def test_a_span_keeps_its_frames_and_its_sound_in_step(tmp_path, source, sound, 
     assert clip.times[0] < 0.1
 
 
+@pytest.mark.parametrize("suffix", ["ts", "mp4"])
+def test_a_span_of_a_stream_with_intra_refresh_has_all_its_frames(tmp_path, suffix):
+    refresh = {"x264-params": "intra-refresh=1:keyint=10:bframes=0"}
+    path = make_clip(tmp_path / f"in.{suffix}", 50, size=(192, 48), options=refresh)
+    frames = open_source(path, Span(1.23, 1.5)).frames()
+    assert [number_of(frame.rgb) for frame in frames] == list(range(6, 13))
+
+
+def test_a_span_of_an_avi_keeps_its_copied_sound_in_step(tmp_path):
+    path = make_clip(tmp_path / "in.avi", 30, codec="mpeg4", sound=["ac3"], beep_s=0.8)
+    transcode(path, tmp_path / "whole.mp4")
+    transcode(path, tmp_path / "span.mp4", 0.4)
+    whole, span = inspect(tmp_path / "whole.mp4"), inspect(tmp_path / "span.mp4")
+    assert span.sounds[0].beep_s == pytest.approx(whole.sounds[0].beep_s - 0.4, abs=0.002)
+
+
 def test_a_span_inside_a_pause_shows_the_frame_then_on_screen(tmp_path):
     path = make_clip(tmp_path / "in.mp4", 4, times=[0, 0.04, 3, 3.04])
     transcode(path, tmp_path / "across.mp4", 2)
