@@ -42,11 +42,11 @@ def _install_command(extra: str) -> str:
     import json
     from importlib.metadata import distributions
 
-    for installed in distributions(name="salstream"):
-        origin = json.loads(installed.read_text("direct_url.json") or "{}")
-        if "vcs_info" in origin or "archive_info" in origin:
-            url, repository = origin["url"], origin.get("vcs_info")
-            url = f"{repository['vcs']}+{url}@{repository['commit_id']}" if repository else url
-            pip = "uv pip" if installed.read_text("INSTALLER") == "uv" else "pip"
-            return f'{pip} install "salstream[{extra}] @ {url}"'
-    return f'pip install ".[{extra}]" in the salstream folder'
+    installed = next(iter(distributions(name="salstream")), None)
+    origin = json.loads((installed and installed.read_text("direct_url.json")) or "{}")
+    if installed is None or not origin.keys() & {"vcs_info", "archive_info"}:
+        return f'pip install ".[{extra}]" in the salstream folder'
+    url, repository = origin["url"], origin.get("vcs_info")
+    url = f"{repository['vcs']}+{url}@{repository['commit_id']}" if repository else url
+    pip = "uv pip" if installed.read_text("INSTALLER") == "uv" else "pip"
+    return f'{pip} install "salstream[{extra}] @ {url}"'

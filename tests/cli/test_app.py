@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -26,6 +27,33 @@ def test_the_shell_completes_views(salstream_cli):
         "COMP_CWORD": "3",
     }
     assert salstream_cli()[1].split() == ["spotlight", "superpixels", "stages"]
+
+
+@pytest.mark.parametrize("command", ["", "webcam", "annotate", "crop", "compress", "evaluate"])
+def test_help_shows_no_python_types(salstream_cli, command):
+    code, out, _ = salstream_cli(*command.split(), "--help")
+    assert (code, "--help" in out, "Examples" in out) == (0, True, bool(command))
+    assert not re.search("<(bool|str|int|float)>", out)
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_an_interrupt_while_the_program_loads_is_silent(pytestconfig, wrapped):
+    program = f"""
+import runpy, sys
+class Interrupt:
+    def find_spec(name, *_):
+        if name == "typer":
+            try:
+                raise KeyboardInterrupt
+            finally:
+                if {wrapped}:
+                    raise ImportError
+sys.meta_path.insert(0, Interrupt)
+runpy.run_module("salstream", run_name="__main__")
+"""
+    command = [sys.executable, "-c", program]
+    run = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True)
+    assert (run.returncode, run.stderr) == (130, b"")
 
 
 def test_help_loads_nothing_heavy(pytestconfig):

@@ -3,7 +3,8 @@ import io
 import pytest
 from rich.console import Console
 
-from salstream.cli import display, terminal
+from salstream.cli import batch, display, terminal
+from salstream.pipeline.batch.results import BatchProgress
 from salstream.pipeline.reports import Progress
 from salstream.pipeline.timings import Stats, Timing
 
@@ -12,7 +13,7 @@ HALFWAY = Progress("Annotating", 0.5, Stats(60, 2, 1, 60.0, {"bip": Timing(1.25,
 
 def use_console(monkeypatch, **options):
     console = Console(file=io.StringIO(), width=80, _environ={"TERM": "xterm"}, **options)
-    for module in (display, terminal):
+    for module in (batch, display, terminal):
         monkeypatch.setattr(module, "console", console)
     return console.file
 
@@ -38,3 +39,18 @@ def test_a_log_gets_a_plain_line_every_few_seconds(monkeypatch):
         ["Annotating x.mp4: 50%", " 0:00:05 left"],
         ["Annotating x.mp4: 50%", " 0:00:10 left"],
     ]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_batch_shows_the_whole_and_each_running_file(monkeypatch, is_terminal):
+    screen, clock = use_console(monkeypatch, force_terminal=is_terminal), [0]
+    monkeypatch.setattr(display, "monotonic", lambda: clock[0])
+    running = {"in/[b]x.mp4": HALFWAY}
+    with pytest.raises(KeyboardInterrupt), display.job_display("in", quiet=False) as progress:
+        for clock[0] in (0, 6):
+            progress(BatchProgress("Cropping", 0.25, total=9, ended=3, failed=1, running=running))
+        raise KeyboardInterrupt
+    shown = screen.getvalue()
+    for words in ("25%", "3 of 9 files, 1 failed", "in/[b]x.mp4", "Annotating 50%, 60 fps"):
+        assert words in shown
+    assert shown.endswith("run it again for the rest\n")

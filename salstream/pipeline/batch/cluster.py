@@ -82,7 +82,12 @@ def _examiner() -> Callable[[str, Sequence[str]], str | None]:
     return examine
 
 
-def check_installed() -> None:
+def check_address(address: str) -> None:
+    """What can be told without loading Dask."""
+    if not address.strip():  # Dask would start a cluster of its own
+        raise UsageError("give the scheduler's address, such as tcp://127.0.0.1:8786")
+    if may_hold_password(address):
+        raise UsageError("a scheduler's address takes no password: use tls:// with certificates")
     if find_spec("distributed") is None:
         raise MissingExtraError.needed_for("--cluster", "cluster")
 
@@ -92,10 +97,6 @@ def connect(address: str) -> Iterator[Cluster]:
     """Dask's own configuration supplies the certificates for a `tls://` address."""
     import distributed
 
-    if not address.strip():  # Dask would start a cluster of its own
-        raise UsageError("give the scheduler's address, such as tcp://127.0.0.1:8786")
-    if may_hold_password(address):
-        raise UsageError("a scheduler's address takes no password: use tls:// with certificates")
     with _quiet():
         try:
             client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)

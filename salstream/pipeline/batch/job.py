@@ -38,7 +38,7 @@ def run_batch(
     began_s = monotonic()
     command = COMMANDS[name](options)
     if placement.cluster is not None:
-        cluster.check_installed()
+        cluster.check_address(placement.cluster)
     plan = plan_batch(command, inputs, exact=exact)
     stats = command.job.stats
     overwrite_stats = command.job.encoding.overwrite or (not exact and _holds_batch_stats(stats))
