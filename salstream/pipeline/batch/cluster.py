@@ -11,58 +11,66 @@ from typing import Any
 import salstream
 from salstream.errors import MissingExtraError, SourceError, UsageError, WorkerError
 from salstream.media.live.urls import may_hold_password
-from salstream.pipeline.batch.task import dask_name
+from salstream.pipeline.batch.task import dask_name, one_line
 
 CONNECT_S = 10
 WITHOUT_WORKERS_S = 30
+_ANSWER_S = 60
 _LOOK_EVERY_S = 1
 _NAMED_WORKERS = 5
 
 
 class Cluster:
-    def __init__(self, client: Any, name: str) -> None:
-        self._client, self._name = client, name
+    """`paths` are those that every worker must see."""
+
+    def __init__(self, client: Any, address: str, paths: Sequence[str]) -> None:
+        self._client, self._address, self._paths = client, address, paths
         self.executor: Executor = client.get_executor(pure=False)
-        self._threads = 0
-        self._look_s, self._manned_s = 0.0, monotonic()
+        self._workers: dict[str, int] | None = None  # the threads of each, by address
+        self._look_s, self._staffed_s = 0.0, monotonic()
 
     def threads(self) -> int:
-        """How many files the workers can take at once. Raises if the cluster is lost."""
+        """How many files the workers can take at once. Raises if they are lost or unfit."""
         if monotonic() >= self._look_s:
             try:
-                counts = self._client.sync(
-                    self._client.scheduler.ncores, callback_timeout=WITHOUT_WORKERS_S
-                )
-            except Exception:  # a client that is closing fails in many ways
-                raise WorkerError(f"the scheduler at {self._name} was lost") from None
-            self._threads, self._look_s = sum(counts.values()), monotonic() + _LOOK_EVERY_S
-            if self._threads:
-                self._manned_s = monotonic()
-            elif monotonic() - self._manned_s > WITHOUT_WORKERS_S:
+                faults = self._look()
+            except Exception as error:  # a client that is closing fails in many ways
+                fate = "was lost" if self._workers else f"cannot be used ({one_line(error)})"
+                raise WorkerError(f"the scheduler at {self._address} {fate}") from None
+            self._look_s = monotonic() + _LOOK_EVERY_S
+            if faults:
+                raise _unfit(faults)
+            if self._workers:
+                self._staffed_s = monotonic()
+            elif monotonic() - self._staffed_s > WITHOUT_WORKERS_S:
                 raise WorkerError(
-                    f"the scheduler at {self._name} has had no workers for {WITHOUT_WORKERS_S} s: "
-                    "start one with dask worker"
+                    f"the scheduler at {self._address} has had no workers for "
+                    f"{WITHOUT_WORKERS_S} s: start one with dask worker"
                 )
-        return self._threads
+        return sum((self._workers or {}).values())
 
-    def check(self, paths: Sequence[str]) -> None:
-        """Name the workers that would fail every file. Those that join later name themselves."""
-        examine, version = _examiner(), salstream.__version__
+    def _look(self) -> list[str]:
+        """Examine the newcomers: an unfit one would fail files faster than the rest do them."""
+        client, examine, version = self._client, _examiner(), salstream.__version__
         faults = []
-        if fault := self._client.run_on_scheduler(examine, version, []):
+        if self._workers is None and (fault := client.run_on_scheduler(examine, version, [])):
             faults.append(f"the scheduler {fault}")
-        workers = self._client.scheduler_info(n_workers=-1)["workers"]
-        answers = self._client.run(
-            examine, version, paths, workers=list(workers), on_error="ignore"
-        )
-        for address, fault in sorted(answers.items()):
-            if fault:
-                faults.append(f"{dask_name(workers[address]['name'], address)} {fault}")
-        if more := len(faults[_NAMED_WORKERS:]):
-            faults[_NAMED_WORKERS:] = [f"and {more} more"]
-        if faults:
-            need = f"a cluster needs salstream {version} and the same files at the same paths"
-            raise WorkerError(f"{'; '.join(faults)}: {need}")
+        workers = client.sync(client.scheduler.ncores, callback_timeout=_ANSWER_S)
+        if new := sorted(workers.keys() - (self._workers or {})):
+            known = client.scheduler_info(n_workers=-1)["workers"]
+            answers = client.run(examine, version, self._paths, workers=new, on_error="return")
+            for address, answer in sorted(answers.items()):
+                if answer and address in known and not isinstance(answer, OSError):  # or it died
+                    faults.append(f"{dask_name(known[address]['name'], address)} {answer}")
+        self._workers = workers
+        return faults
+
+
+def _unfit(faults: list[str]) -> WorkerError:
+    more = len(faults[_NAMED_WORKERS:])
+    named = "; ".join(faults[:_NAMED_WORKERS]) + (f"; and {more} more" if more else "")
+    need = f"salstream {salstream.__version__} and the same files at the same paths"
+    return WorkerError(f"{named}: a cluster needs {need}")
 
 
 def _examiner() -> Callable[[str, Sequence[str]], str | None]:
@@ -93,7 +101,7 @@ def check_address(address: str) -> None:
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Cluster]:
+def connect(address: str, paths: Sequence[str]) -> Iterator[Cluster]:
     """Dask's own configuration supplies the certificates for a `tls://` address."""
     import distributed
 
@@ -101,10 +109,10 @@ def connect(address: str) -> Iterator[Cluster]:
         try:
             client = distributed.Client(address, timeout=CONNECT_S, set_as_default=False)
         except Exception as error:  # of many kinds, with a bad address or bad certificates
-            reason = " ".join(str(error.__cause__ or error).split())[:200]
+            reason = one_line(error.__cause__ or error)
             raise SourceError(f"cannot reach a Dask scheduler at {address}: {reason}") from None
         try:
-            yield Cluster(client, address)
+            yield Cluster(client, address, paths)
         finally:
             with suppress(OSError):
                 client.close(timeout=CONNECT_S)

@@ -83,11 +83,10 @@ def _workers(
         yield Workers(executor, lambda: min(jobs or _TASKS_FOR_ANY_EXECUTOR, _MAX_TASKS), threads)
     elif placement.cluster is not None:
         progress(Progress("Connecting to the cluster"))
-        with cluster.connect(placement.cluster) as dask:
+        with cluster.connect(placement.cluster, _paths_to_see(tasks)) as dask:
             while not dask.threads():
                 progress(Progress("Waiting for a worker"))
                 sleep(PROGRESS_EVERY_S)
-            dask.check(_paths_to_see(tasks))
 
             def capacity() -> int:
                 return min(_TASKS_PER_WORKER * dask.threads(), jobs or _MAX_TASKS, _MAX_TASKS)

@@ -20,6 +20,7 @@ from salstream.pipeline.batch.task import (
     Order,
     Staged,
     Task,
+    one_line,
     perform,
     read_progress,
 )
@@ -97,7 +98,7 @@ class Run:
             try:
                 future = workers.executor.submit(perform, salstream.__version__, order)
             except Exception as error:  # each kind of executor breaks in its own way
-                self.stopped = f"the executor takes no more work ({_line(error)})"
+                self.stopped = f"the executor takes no more work ({one_line(error)})"
                 return False
             self._sent[future] = self._waiting.popleft(), slot
             future.add_done_callback(self._ended.put)
@@ -168,13 +169,9 @@ def _outcome(future: Future[Any], task: Task) -> Staged:
     if future.cancelled():
         raise WorkerError(f"{task.input}: the executor cancelled it")
     if error := future.exception():
-        raise WorkerError(f"{task.input}: {_line(error)}")
+        raise WorkerError(f"{task.input}: {one_line(error)}")
     outcome = future.result()
     if isinstance(outcome, SalstreamError):
         named = task.input in str(outcome)
         raise outcome if named else type(outcome)(f"{task.input}: {outcome}")
     return outcome
-
-
-def _line(error: BaseException) -> str:
-    return " ".join(str(error).split())[:300] or type(error).__name__

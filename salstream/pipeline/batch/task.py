@@ -77,8 +77,12 @@ def perform(version: str, pickled_order: bytes) -> Staged | SalstreamError:
     except SalstreamError as error:
         return _plain_kind(error)(_respelled(str(error), spellings))
     except Exception as error:  # it may not survive pickling, and it must cost only this file
-        reason = _respelled(" ".join(str(error).split()), spellings)
+        reason = _respelled(one_line(error), spellings)
         return WorkerError(f"{type(error).__name__} on {_worker()}: {reason}")
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())[:400] or type(error).__name__
 
 
 def _plain_kind(error: SalstreamError) -> type[SalstreamError]:
