@@ -16,8 +16,9 @@ from salstream.effects.framing.tracking import Track
 from salstream.effects.framing.window import Size, Window, panes
 from salstream.settings.framing import Framing
 
-SAMPLE_EVERY_S = 0.095  # every third frame at 24 to 30 frames a second
-HORIZON = 600  # samples planned together: about a minute
+# Every other frame at 24 to 30 frames a second. Further apart, the detector misreads motion.
+SAMPLE_EVERY_S = 0.058
+HORIZON = 600  # samples planned together: about 40 seconds
 _LOOK_AHEAD = 100  # of those, how many are planned again with the next lot
 _TOLERANCE = 0.005  # of the window: how closely keyframes follow the path
 _SIZE_SHARE = 0.1  # a smaller picture that lasts less of the video does not set the output's size
@@ -27,7 +28,7 @@ _SHORTEST_S = 0.002  # times are kept to the millisecond
 
 
 class Sampler:
-    """Picks the frames whose maps are needed. A path this smooth has no use for more."""
+    """Picks the frames whose maps are needed. A smooth path has no use for them all."""
 
     def __init__(self) -> None:
         self._last_s = -math.inf

@@ -14,7 +14,7 @@ SAME_PLACE = 0.3  # windows: how far the aim wanders for a subject that has not 
 _TOP_SPEED = 4.0  # windows a second
 _LONGEST_STEP = 0.8  # windows
 _CELLS = 80  # along the frame's long side
-_HAZE = 0.15  # saliency up to this counts for nothing
+_HAZE = 0.25  # saliency up to this counts for nothing
 _LEAST_AREA = 0.0005  # of the frame
 _MOST_SUBJECTS = 3
 _RIVAL = 0.15  # of the strongest subject: anything weaker is not one
@@ -22,6 +22,8 @@ _VALLEY = 0.9  # two peaks are two subjects if the dip between is below this sha
 _MARGIN = 0.05  # of the window, kept clear on each side
 _SPARE = 0.03  # share of a subject that may fall outside the margins
 _HEADROOM = 0.08  # of the window's height
+_TAIL = 0.005  # share of a subject, at each end, that does not count towards its extent
+_CROWN = 0.0005  # the same above a head, whose top is narrow
 _NEAR = np.ones((3, 3), np.uint8)
 
 
@@ -147,7 +149,7 @@ def _subject(
     own: np.ndarray, strength: float, width: float, height: float, cell: np.ndarray
 ) -> Subject:
     rows = own.sum(1)
-    (left, right), (top, bottom) = _extent(own.sum(0)), _extent(rows)
+    (left, right), (top, bottom) = _extent(own.sum(0)), _extent(rows, _CROWN)
     # However tall the subject, the window stays high enough for its top: that is where heads are.
     on_top = top + height * (0.5 - _HEADROOM * np.array([2, 1, 0.5]))
     down = np.minimum(_centres(rows, height), on_top)
@@ -159,10 +161,11 @@ def _subject(
     return Subject(strength, box, aim, low, high)
 
 
-def _extent(profile: np.ndarray) -> tuple[float, float]:
+def _extent(profile: np.ndarray, first_tail: float = _TAIL) -> tuple[float, float]:
     """Where a profile begins and ends, in cells, but for faint tails."""
     total = np.concatenate([[0], np.cumsum(profile, dtype=float)])
-    first, last = np.interp(total[-1] * np.array([0.005, 0.995]), total, np.arange(len(total)))
+    shares = np.array([first_tail, 1 - _TAIL])
+    first, last = np.interp(total[-1] * shares, total, np.arange(len(total)))
     return float(first), float(last)
 
 
