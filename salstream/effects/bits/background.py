@@ -11,7 +11,7 @@ from salstream.media.regions import MACROBLOCK
 Blocks = NDArray[np.float32]  # (rows, columns), from 0 to 1
 
 _MAX_BLOCKS = 8192  # 1080p in macroblocks. The map holds no more detail than that.
-_SAMPLES = 4  # of the map, along a block's side
+_MAP_SIDE = 200  # about the map's mean side: finer samples of it would only cost time
 _SUBJECT_FROM = 0.5
 _DOUBT_FROM = 0.1
 _MARGIN = 0.01  # these two are shares of the frame's mean side
@@ -33,6 +33,7 @@ class Background:
     def __init__(self, size: tuple[int, int]) -> None:
         self.size, self.block = size, block_size(*size)
         self.shape = math.ceil(size[1] / self.block), math.ceil(size[0] / self.block)
+        self._samples = min(4, max(1, round(_MAP_SIDE / math.sqrt(math.prod(self.shape)))))
         self._last: Blocks | None = None
         self._last_s = 0.0
 
@@ -46,19 +47,19 @@ class Background:
         return blocks
 
     def _of_one_frame(self, saliency: np.ndarray) -> Blocks:
-        rows, columns = self.shape
-        width, height = (max(1, round(side * _SAMPLES / self.block)) for side in self.size)
+        (rows, columns), samples = self.shape, self._samples  # along a block's side
+        width, height = (max(1, round(side * samples / self.block)) for side in self.size)
         fine = cv2.resize(saliency, (width, height))
         if fine.max() < _SUBJECT_FROM:
             return np.zeros(self.shape, np.float32)
         fine = cv2.copyMakeBorder(
-            fine, 0, rows * _SAMPLES - height, 0, columns * _SAMPLES - width, cv2.BORDER_REPLICATE
+            fine, 0, rows * samples - height, 0, columns * samples - width, cv2.BORDER_REPLICATE
         )
         distance = cv2.distanceTransform((fine < _SUBJECT_FROM).view(np.uint8), cv2.DIST_L2, 3)
         side = math.sqrt(width * height)
         away = (distance - np.float32(_MARGIN * side)) / np.float32(_FEATHER * side)
         unlikely = (_SUBJECT_FROM - fine) / np.float32(_SUBJECT_FROM - _DOUBT_FROM)
         lowest = cv2.erode(
-            np.minimum(away, unlikely), np.ones((_SAMPLES, _SAMPLES), np.uint8), anchor=(0, 0)
+            np.minimum(away, unlikely), np.ones((samples, samples), np.uint8), anchor=(0, 0)
         )
-        return lowest[::_SAMPLES, ::_SAMPLES].clip(0, 1)
+        return lowest[::samples, ::samples].clip(0, 1)
