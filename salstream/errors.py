@@ -34,19 +34,15 @@ class MissingExtraError(SalstreamError, ImportError):
 
     @classmethod
     def needed_for(cls, feature: str, extra: str) -> "MissingExtraError":
-        return cls(f"{feature} needs the '{extra}' extra: run {_install_command(extra)}")
+        """It never installs salstream by its bare name, which is not ours on PyPI."""
+        from importlib.metadata import distributions
 
-
-def _install_command(extra: str) -> str:
-    """From where this copy came from, because the bare name is not ours on PyPI."""
-    import json
-    from importlib.metadata import distributions
-
-    installed = next(iter(distributions(name="salstream")), None)
-    origin = json.loads((installed and installed.read_text("direct_url.json")) or "{}")
-    if installed is None or not origin.keys() & {"vcs_info", "archive_info"}:
-        return f'pip install ".[{extra}]" in the salstream folder'
-    url, repository = origin["url"], origin.get("vcs_info")
-    url = f"{repository['vcs']}+{url}@{repository['commit_id']}" if repository else url
-    pip = "uv pip" if installed.read_text("INSTALLER") == "uv" else "pip"
-    return f'{pip} install "salstream[{extra}] @ {url}"'
+        message = (
+            f"{feature} needs the '{extra}' extra: "
+            f'run pip install ".[{extra}]" in the salstream folder'
+        )
+        installed = next(iter(distributions(name="salstream")), None)
+        listed = installed.requires if installed else None
+        lines = (line.partition(";") for line in listed or ())
+        needed = [f'"{name.strip()}"' for name, _, marker in lines if marker[:-1].endswith(extra)]
+        return cls(f"{message}, or pip install {' '.join(needed)}" if needed else message)

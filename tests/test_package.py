@@ -1,6 +1,5 @@
 """The package as users get it."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -23,31 +22,15 @@ def test_importing_loads_nothing_heavy(pytestconfig):
     assert not set(loaded.split()) & {b"numba", b"av", b"cv2", b"onnxruntime", b"numpy"}
 
 
-@pytest.mark.parametrize(
-    ("installer", "origin", "command"),
-    [
-        ("pip", {"url": "file:///code", "dir_info": {}}, 'pip install ".[plot]" in the salstream'),
-        (
-            "pip\n",
-            {"url": "https://example.org/s.git", "vcs_info": {"vcs": "git", "commit_id": "1a2b"}},
-            'pip install "salstream[plot] @ git+https://example.org/s.git@1a2b"',
-        ),
-        (
-            "uv",
-            {"url": "file:///s.whl", "archive_info": {}},
-            'uv pip install "salstream[plot] @ file:///s.whl"',
-        ),
-    ],
-)
-def test_a_missing_extra_is_installed_from_where_the_package_came(
-    monkeypatch, tmp_path, installer, origin, command
-):
+def test_a_missing_extra_can_be_installed_without_a_checkout(monkeypatch, tmp_path):
     record = tmp_path / "salstream-0.dist-info"
     record.mkdir()
-    (record / "INSTALLER").write_text(installer)
-    (record / "direct_url.json").write_text(json.dumps(origin))
+    needs = ["numpy>=2", "matplotlib>=3.9; extra == 'plot'", "pytest; extra == 'test'"]
+    (record / "METADATA").write_text("".join(f"Requires-Dist: {each}\n" for each in needs))
     monkeypatch.syspath_prepend(tmp_path)
-    assert f"run {command}" in str(MissingExtraError.needed_for("--plot", "plot"))
+    assert str(MissingExtraError.needed_for("--plot", "plot")).endswith(
+        'pip install ".[plot]" in the salstream folder, or pip install "matplotlib>=3.9"'
+    )
 
 
 @pytest.mark.system
@@ -85,4 +68,4 @@ def test_the_wheel_works_in_a_clean_environment_from_another_folder(
     with Image.open(elsewhere / "maps/still.png") as found:  # the shipped weights find a subject
         assert found.getextrema()[0] < 32 < 224 < found.getextrema()[1]
     refusal = run(program, "annotate", "in", "--cluster", "127.0.0.1:8786", code=1)
-    assert f'run uv pip install "salstream[cluster] @ {wheel.as_uri()}"' in refusal
+    assert 'or pip install "distributed' in refusal

@@ -67,11 +67,25 @@ def file_pass(
     source.threads = _codec_threads.get() or source.threads
     advance, expected = throttled(progress, phase, meter), source.info.frame_count
 
-    def counted(loop: FrameLoop) -> Iterator[Any]:
+    def counted(loop: Iterable[Any]) -> Iterator[Any]:
         for count, item in enumerate(loop, 1):
             yield item
             # Headers can lie. Past the end that they promised, the share done is unknown.
             advance(min(count / expected, 1) if expected and count <= 1.02 * expected else None)
 
+    if source.info.still:
+        yield counted(_in_turn(source, steps, meter))
+        return
     with FrameLoop(source.frames(), *steps, meter=meter) as loop:
         yield counted(loop)
+
+
+def _in_turn(source: Source, steps: Iterable[Callable[[Any], Any]], meter: Meter) -> Iterator[Any]:
+    """A still's one frame gives threads nothing to overlap, and a batch would start thousands."""
+    meter.start()
+    with meter.stage("decode"):
+        (item,) = source.frames()
+    for step in steps:
+        item = step(item)
+    meter.count_frame()
+    yield item

@@ -12,6 +12,7 @@ from os import PathLike
 from pathlib import Path
 from tempfile import gettempdir
 
+import salstream
 from salstream.errors import (
     InputError,
     MissingInputError,
@@ -27,7 +28,6 @@ from salstream.pipeline.batch.inputs import Found, Item, find_inputs
 from salstream.pipeline.batch.layout import Layout, fold
 from salstream.pipeline.batch.results import FileResult
 from salstream.pipeline.batch.task import Task
-from salstream.saliency.detector import Detector
 from salstream.settings.compression import STANDARD_OUTPUT
 
 _MODELS = ("model", "similarity")
@@ -59,7 +59,7 @@ def plan_batch(command: Command, inputs: Sequence[str], *, exact: bool) -> Plan:
         where = inputs[0] if len(inputs) == 1 else "the inputs"
         raise InputError(f"found no videos or stills in {where}")
     if any(command.options.get(keyword) for keyword in _MODELS):
-        Detector(**vars(command.job.detection))  # a bad model would fail every file
+        salstream.Detector(**vars(command.job.detection))  # a bad model would fail every file
 
     plan = Plan(settled=found.failed, ignored=found.ignored)
     if not exact:

@@ -98,6 +98,9 @@ class Staging:
 
 def publish(staged: str, name: str, overwrite: bool) -> bool:
     """False if the output stays as an earlier run, or one beside this, made it."""
+    with suppress(OSError):  # the usual case, in one step; the job has synced the file already
+        os.link(staged, name)
+        return True
     path = Path(name)
     with writing(path):
         if path.is_file() and not overwrite:

@@ -103,8 +103,9 @@ def _stage(order: Order, spellings: dict[str, str]) -> Staged:
         options[keyword], spellings[str(path)] = path, os.fspath(name)
     attempt = _begin_attempt(Path(order.slot))
     for keyword, name in task.writes.items():
-        folder, entry = attempt / keyword, Path(name).name
-        folder.mkdir()
+        folder, entry = attempt, Path(name).name
+        if keyword != "output":  # side files in other folders could have the output's name
+            (folder := attempt / keyword).mkdir()
         options[keyword], spellings[f"{folder}{os.sep}"] = folder / entry, name.removesuffix(entry)
     if os.getpid() != order.caller:
         import cv2
@@ -149,7 +150,8 @@ def _reporter(slot: Path) -> OnProgress:
 def read_progress(slot: str) -> Progress | None:
     """None if the task has left none yet, or is writing it just now."""
     try:
-        phase, share, frames, fps = json.loads(Path(slot, _PROGRESS).read_bytes())
+        with open(f"{slot}/{_PROGRESS}", "rb") as file:  # noqa: PTH123
+            phase, share, frames, fps = json.load(file)
     except (OSError, ValueError):
         return None
     return Progress(phase, share, Stats(frames=frames, fps=fps))
