@@ -46,7 +46,8 @@ def initramfs(folder: Path, modules: list[Path], shares: list[Path], cache: Path
         how = "trans=virtio,version=9p2000.L,msize=512000,cache=loose"
         lines += [f"mkdir -p {place}", f"mount -t 9p -o {how} share{index} {place}"]
     variables = [f"PYTHONPATH={ROOT}", f"NUMBA_CACHE_DIR={cache}", "NUMBA_CPU_NAME=generic"]
-    guest = shlex.join([*variables, "COLUMNS=100", sys.executable, "-u", "-m", "tools.vivid_guest"])
+    variables += ["COLUMNS=100", "TTY_COMPATIBLE=0"]  # plain lines, for the checks to read
+    guest = shlex.join([*variables, sys.executable, "-u", "-m", "tools.vivid_guest"])
     lines += [f"env {guest}", "poweroff -f"]
     (tree / "init").write_text("\n".join(["#!/busybox sh", *(f"/busybox {x}" for x in lines)]))
     (tree / "init").chmod(0o755)

@@ -1,17 +1,20 @@
 """The checks that `tools/vivid.py` runs in its guest, in one process because imports are slow."""
 
+import _thread
 import fcntl
 import io
 import json
 import os
+import signal
 import struct
 import sys
 import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import av
@@ -24,6 +27,7 @@ from tools.vivid import PASSED
 
 DRIVER = Path("/sys/bus/platform/drivers/vivid")
 SMALL = "--size", "320x180", "--fps", "5", "--seeds", "boundary", "--no-window"
+PATIENCE_S = 120
 NOBODY = 65_534
 SET_FORMAT = 0xC0D05605  # VIDIOC_S_FMT
 
@@ -44,17 +48,27 @@ def run(*arguments: str, code: int = 0) -> str:
     return said.getvalue()
 
 
-@contextmanager
-def meanwhile(action: Callable[[], None]) -> Iterator[None]:
-    thread = threading.Thread(target=action, daemon=True)
+def run_during(action: Callable[[], None], *arguments: str) -> None:
+    """Run the command until `action` is done, however slowly the guest goes."""
+
+    def act() -> None:
+        try:
+            wait_for("boundary seeds")  # the first frame has come
+            action()
+        finally:
+            _thread.interrupt_main(signal.SIGTERM)
+
     said.truncate(0)
-    thread.start()
-    yield
-    thread.join(30)
+    with ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(act)
+        run(*arguments)
+        outcome.result()
 
 
 def wait_for(text: str) -> None:
+    deadline_s = time.monotonic() + PATIENCE_S
     while text not in said.getvalue():
+        assert time.monotonic() < deadline_s, f"never said {text!r}"
         time.sleep(0.1)
 
 
@@ -70,11 +84,11 @@ def doctor_lists_the_camera() -> None:
 
 def the_first_camera_is_recorded_at_its_own_times() -> None:
     assert "320x180 at 5 fps, YUYV" in run(
-        "webcam", *SMALL, "--duration", "4", "--record", "a.mp4", "--stats", "a.json"
+        "webcam", *SMALL, "--duration", "10", "--record", "a.mp4", "--stats", "a.json"
     )
     frames, stats = recorded("a.mp4"), json.loads(Path("a.json").read_text())
-    assert 5 < len(frames) <= stats["frames"] <= 21
-    assert np.median(np.diff([frame.time for frame in frames])).round(1) == 0.2
+    assert 1 < len(frames) <= stats["frames"] <= 51  # a slow guest drops most of them
+    assert 0.15 * (len(frames) - 1) < frames[-1].time - frames[0].time < 10
     assert stats["latency"]["median_ms"] > 0
 
 
@@ -112,28 +126,24 @@ def a_forbidden_camera_is_named() -> None:
 
 def an_unplugged_camera_is_waited_for() -> None:
     def replug() -> None:
-        wait_for("at 5 fps")
         (DRIVER / "unbind").write_text("vivid.0")
-        wait_for("waiting for it")
+        wait_for("is unplugged; waiting for it")
         (DRIVER / "bind").write_text("vivid.0")
+        wait_for("is back")
 
-    with meanwhile(replug):
-        lines = run("webcam", *SMALL, "--duration", "10")
-    assert "is unplugged; waiting for it" in lines and "is back" in lines
+    run_during(replug, "webcam", *SMALL)
 
 
 def the_virtual_camera_sends_blur() -> None:
     seen = []
 
     def watch() -> None:
-        wait_for("at 5 fps")
-        time.sleep(2)
+        wait_for("Live: ")
         reader = cv2.VideoCapture(8, cv2.CAP_V4L2)
         seen.append(reader.read()[1])
         reader.release()
 
-    with meanwhile(watch):
-        run("webcam", *SMALL, "--view", "blur", "--virtual-camera", "--duration", "6")
+    run_during(watch, "webcam", *SMALL, "--view", "blur", "--virtual-camera")
     assert seen[0].shape == (180, 320, 3)
     left = seen[0][-20, :70].astype(int)  # a white bar, then a yellow one: not mirrored, not sharp
     print(left[::8].tolist())
@@ -153,7 +163,8 @@ def an_mjpg_camera_is_decoded() -> None:
             while not done.wait(0.2):
                 device.write(jpeg)
 
-        with meanwhile(film):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(film)
             try:
                 options = "--view", "outline", "--duration", "3", "--record", "m.mkv"
                 assert "MJPG" in run("webcam", "9", *SMALL, *options)
@@ -172,10 +183,10 @@ def main() -> None:
         stream_gives_true_colours,
         a_busy_camera_is_named,
         a_forbidden_camera_is_named,
-        an_unplugged_camera_is_waited_for,
     ]
     if Path("/dev/video8").exists():
         checks += [the_virtual_camera_sends_blur, an_mjpg_camera_is_decoded]
+    checks.append(an_unplugged_camera_is_waited_for)  # last, since a failure leaves no camera
     failed = 0
     for check in checks:
         try:

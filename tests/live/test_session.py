@@ -3,6 +3,7 @@ import sys
 import threading
 from itertools import repeat, takewhile
 from pathlib import Path
+from time import perf_counter
 
 import cv2
 import numpy as np
@@ -13,8 +14,10 @@ import salstream
 from salstream.errors import MissingExtraError, OutputError
 from salstream.media.frame import Frame
 from salstream.media.live import recorder
+from salstream.media.live.sources import open_feed
 from salstream.media.live.virtual import VirtualCamera
-from salstream.settings.encoding import Encoding
+from salstream.settings.encoding import Encoding, Span
+from salstream.settings.live import Capture
 from salstream.settings.views import VIEWS
 from tests.live.rigs import PATIENCE_S, live_frame, recorded, scene, until
 
@@ -46,6 +49,13 @@ def test_duration_counts_from_the_first_frame_and_nothing_is_drawn_for_nobody(pl
     assert 1 <= stats["frames"] <= 6 and stats["dropped"] == 0
     assert set(stats["latency"]) == set(stats["stages"]["bip"]) == {"median_ms", "p95_ms"}
     assert "draw" not in stats["stages"]
+
+
+def test_duration_ends_a_run_whose_source_has_gone_silent(play):
+    over = threading.Event()
+    report = play([scene(), lambda: over.wait(PATIENCE_S), scene()], duration=0.1)
+    over.set()
+    assert report.stats.frames == 1
 
 
 def test_ctrl_c_is_a_normal_end(play):
@@ -148,8 +158,10 @@ def test_a_file_plays_at_its_own_pace_and_can_loop(sample_clip):
     options = {"seeds": "boundary", "window": False, "start": 1, "end": 1.2}
     stats = salstream.webcam(sample_clip, **options).stats
     assert stats.frames + stats.dropped == 6
-    looped = salstream.webcam(sample_clip, **options, loop=True, duration=0.5).stats
-    assert looped.elapsed_s > 0.3
+    looped = open_feed(sample_clip, Capture(span=Span(1, 1.2), loop=True), print)
+    began_s = perf_counter()
+    late = next(frame for frame in looped.start() if frame.time > 0.4)
+    assert perf_counter() - began_s > late.time - 0.001
 
 
 def test_the_command_carries_on_without_a_display(salstream_cli, sample_clip):

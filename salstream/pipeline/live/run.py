@@ -74,7 +74,8 @@ class Run:
                 if (now_s := perf_counter()) >= report_s:
                     report_s = now_s + _REPORT_EVERY_S
                     progress(self._progress(notify))
-                if seen is None and now_s > end_s:
+                # A silent source cannot end the run. Its first frame is always waited for.
+                if seen is None and now_s > end_s and meter.stats().frames:
                     break
 
     def _wanted(self, frames: Iterator[LiveFrame], duration_s: float) -> Iterator[LiveFrame]:
