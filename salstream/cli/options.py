@@ -14,7 +14,7 @@ Group = tuple[inspect.Parameter, ...]
 
 # Paths stay strings, because `Path` would respell them in messages.
 Inputs = Annotated[
-    list[str], typer.Argument(metavar="INPUT...", help="Videos, still images or folders of them.")
+    list[str], typer.Argument(metavar="INPUT", help="Videos, still images or folders of them.")
 ]
 Quiet = Annotated[
     bool,

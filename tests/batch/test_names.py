@@ -214,4 +214,5 @@ def test_one_file_given_a_folder_goes_where_a_batch_would_put_it():
     make_library("a.jpg", "clip.mov")
     salstream.annotate("a.jpg", "out/", view="cutout", **QUICK)
     salstream.crop("clip.mov", "out", **QUICK)
-    assert tree("out") == {"a.png", "clip.mp4"}
+    salstream.compress("a.jpg", "out/small", **QUICK)
+    assert tree("out") == {"a.png", "clip.mp4", "small/a.jpg"}

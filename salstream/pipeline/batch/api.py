@@ -10,6 +10,7 @@ from typing import Any
 from salstream.errors import OutputError, UsageError
 from salstream.pipeline.batch.task import job_named
 from salstream.pipeline.reports import OnProgress, Report, ignore_progress
+from salstream.settings.compression import STANDARD_OUTPUT
 from salstream.settings.job import PathName, Placement
 
 Inputs = PathName | Iterable[PathName]
@@ -90,8 +91,11 @@ def _run(
 def _is_folder(name: PathName) -> bool:
     from salstream.media.files import is_media
 
-    exists = os.path.isdir(name) and not is_media(Path(name))  # noqa: PTH112
-    return exists or os.fspath(name).endswith(("/", os.sep))
+    text, path = os.fspath(name), Path(name)
+    if text in ("", STANDARD_OUTPUT):
+        return False
+    exists = os.path.isdir(name) and not is_media(path)  # noqa: PTH112
+    return exists or not path.suffix or text.endswith(("/", os.sep))
 
 
 def _inside(folder: str, input: str, command: str, options: dict[str, Any]) -> str:
