@@ -9,8 +9,12 @@ from typing import TYPE_CHECKING, Any
 from salstream.errors import SalstreamError
 
 if TYPE_CHECKING:
+    from salstream.effects.framing.plan import CropPlan
+    from salstream.evaluation.fitting import fit_similarity
+    from salstream.evaluation.report import evaluate
     from salstream.pipeline.batch.api import annotate, compress, crop
     from salstream.pipeline.batch.results import BatchReport
+    from salstream.pipeline.live.session import webcam
     from salstream.pipeline.streaming import stream
     from salstream.saliency.detector import Detector, detect, refine
     from salstream.saliency.result import Saliency
@@ -18,6 +22,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "BatchReport",
+    "CropPlan",
     "Detector",
     "Saliency",
     "SalstreamError",
@@ -25,8 +30,11 @@ __all__ = [
     "compress",
     "crop",
     "detect",
+    "evaluate",
+    "fit_similarity",
     "refine",
     "stream",
+    "webcam",
 ]
 
 _HOMES = {

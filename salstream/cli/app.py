@@ -1,13 +1,12 @@
 """The `salstream` program. Each command has a file named after it."""
 
 import os
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from salstream import __version__
+from salstream.cli import annotate, compress, crop, doctor, evaluate, fit_similarity, webcam
 from salstream.cli.exits import errors_as_exit_codes, handle_interrupts
 from salstream.cli.options import hide_types
 
@@ -17,10 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name in ("webcam", "annotate", "crop", "compress", "evaluate", "fit_similarity", "doctor"):
-    if find_spec(f"salstream.cli.{name}"):
-        module = import_module(f"salstream.cli.{name}")
-        app.command(epilog=module.EXAMPLES)(getattr(module, name))
+for module in webcam, annotate, crop, compress, evaluate, fit_similarity, doctor:
+    app.command(epilog=module.EXAMPLES)(getattr(module, module.__name__.rpartition(".")[2]))
 
 
 def _show_version(asked: bool) -> None:

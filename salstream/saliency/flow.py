@@ -26,6 +26,11 @@ class Flow:
         """(h, w) uint8: the change in grey that the vectors leave unexplained."""
         return cv2.absdiff(self.carry(self.before), self.after)
 
+    @cached_property
+    def local_error(self) -> np.ndarray:
+        """`error`, averaged over 5×5 pixels."""
+        return cv2.blur(self.error, (5, 5))
+
 
 class FlowEstimator:
     """Dense inverse search (Kroeger et al., 2016). `fine` costs four times as much."""

@@ -47,7 +47,9 @@ def shrink_quickly(image: np.ndarray, size: Size) -> np.ndarray:
 
 
 @kernel
-def _pool(flat: np.ndarray, height: int, stride: int, gap: int, sums: np.ndarray, out: np.ndarray) -> None:
+def _pool(
+    flat: np.ndarray, height: int, stride: int, gap: int, sums: np.ndarray, out: np.ndarray
+) -> None:
     """Average four rows spread over each row of `out`, and smooth along it with [1, 2, 1] / 4."""
     count, middle, after = out.shape[1], sums[gap:], sums[2 * gap :]
     for y in range(len(out)):

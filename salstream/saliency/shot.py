@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from salstream.saliency.affinity import Affinity
@@ -14,10 +15,11 @@ from salstream.saliency.scaling import resize
 from salstream.saliency.seeds import Cue
 from salstream.saliency.steady import Steadier
 from salstream.saliency.stopwatch import Stopwatch
-from salstream.saliency.superpixels import CUE, Grid, L, Regions, Superpixels
+from salstream.saliency.superpixels import CUE, A, Grid, L, Regions, Superpixels
 
 COLD_ITERATIONS = 5
 WARM_ITERATIONS = 1
+_REDNESS = 0.6  # mixed into the flow's grey, or a subject as light as its backdrop would not show
 _FLAT = np.array([4 / L_UNIT, 4, 4])  # a frame whose regions span less of L, a and b is flat
 
 
@@ -56,7 +58,8 @@ class Shot:
         watch.lap("superpixels")
         flow = None
         if self._flow is not None:
-            flow = self._flow.update(resize(planes[L], (width // 2, height // 2)))
+            grey = cv2.addWeighted(planes[L], 1, planes[A], _REDNESS, -128 * _REDNESS)
+            flow = self._flow.update(resize(grey, (width // 2, height // 2)))
             watch.lap("flow")
         self._cue.look(rgb, flow, planes[CUE])
         watch.lap("seeds")

@@ -7,7 +7,9 @@ from salstream.jit import kernel
 from salstream.saliency.flow import Flow
 
 KEEP = 0.7  # weight of the past where the picture has not changed
-TOLERANCE = 24.0  # the change, in steps of the L, a and b planes, at which the past counts for nothing
+TOLERANCE = (
+    24.0  # the change, in steps of the L, a and b planes, at which the past counts for nothing
+)
 _FLOOR = 1 / 512  # what rounds to zero in a byte is zero, so that a faded map ends up empty
 
 
@@ -41,10 +43,20 @@ def _blend(
     for row in range(height // 2):
         for column in range(width // 2):
             y, x = np.uint64(2 * row), np.uint64(2 * column)
-            at_x = min(max(f32(2) * (f32(column) + vectors[row, column, 0]), f32(0)), f32(width - 2))
+            at_x = min(
+                max(f32(2) * (f32(column) + vectors[row, column, 0]), f32(0)), f32(width - 2)
+            )
             at_y = min(max(f32(2) * (f32(row) + vectors[row, column, 1]), f32(0)), f32(height - 2))
-            top, left = np.uint64(min(np.int32(at_y), height - 3)), np.uint64(min(np.int32(at_x), width - 3))
-            corners = past[top, left] + past[top, left + two] + past[top + two, left] + past[top + two, left + two]
+            top, left = (
+                np.uint64(min(np.int32(at_y), height - 3)),
+                np.uint64(min(np.int32(at_x), width - 3)),
+            )
+            corners = (
+                past[top, left]
+                + past[top, left + two]
+                + past[top + two, left]
+                + past[top + two, left + two]
+            )
             total = corners + new[y, x] + new[y, x + one] + new[y + one, x] + new[y + one, x + one]
             if total < f32(_FLOOR):
                 new[y, x] = new[y, x + one] = new[y + one, x] = new[y + one, x + one] = 0
@@ -52,10 +64,17 @@ def _blend(
                 continue  # both maps agree on background, or on the subject
             down, across = at_y - f32(np.int32(top)), at_x - f32(np.int32(left))
             # Compare the blocks' centres, to the nearest pixel.
-            near_y, near_x, change = np.uint64(np.int32(at_y + f32(0.5))), np.uint64(np.int32(at_x + f32(0.5))), 0
+            near_y, near_x, change = (
+                np.uint64(np.int32(at_y + f32(0.5))),
+                np.uint64(np.int32(at_x + f32(0.5))),
+                0,
+            )
             for plane in range(3):
                 step = np.int32(now[plane, y, x]) + now[plane, y + one, x + one]
-                step -= np.int32(before[plane, near_y, near_x]) + before[plane, near_y + one, near_x + one]
+                step -= (
+                    np.int32(before[plane, near_y, near_x])
+                    + before[plane, near_y + one, near_x + one]
+                )
                 change += step * step
             keep = f32(KEEP) * max(f32(0), f32(1) - f32(change) * f32(0.25 / TOLERANCE**2))
             for i in (np.uint64(0), one):

@@ -29,8 +29,13 @@ def test_a_planted_subject_is_found(seeds, refine):
     saliency = salstream.detect(RGB, seeds=seeds, refine=refine)
     assert saliency.dtype == np.float32 and saliency.shape == MASK.shape
     assert overlap(saliency, MASK) > 0.85
-    box = salstream.Detector(seeds=seeds, refine=refine).process(RGB).box
-    np.testing.assert_allclose(box, (85, 35, 91, 91), atol=8)
+
+
+def test_the_box_surrounds_the_subject_in_the_frames_own_pixels():
+    frame, prior = cv2.resize(RGB, None, fx=3, fy=3), MASK.copy()
+    prior[150:155, 300:305] = True  # a speck
+    box = salstream.Detector().process(frame, prior=prior).box
+    np.testing.assert_allclose(np.divide(box, 3), (85, 35, 91, 91), atol=3)
 
 
 @pytest.mark.parametrize("refine", [False, True])
@@ -158,9 +163,10 @@ def test_the_map_does_not_trail_a_moving_subject(seeds):
     frames, masks = zip(
         *(with_disc(meadow(), (x, 90), 35) for x in range(60, 260, 10)), strict=True
     )
-    for result, mask in zip(run(frames, seeds=seeds)[3:], masks[3:], strict=True):
-        moments = cv2.moments(result.map)
-        assert abs(moments["m10"] / moments["m00"] - np.nonzero(mask)[1].mean()) < 5
+    results = run(frames, seeds=seeds)
+    for time in range(3, len(frames)):
+        assert results[time].map[masks[time - 3] & ~masks[time]].mean() < 0.25
+        assert results[time].map[masks[time] & ~masks[time - 3]].mean() > 0.75
 
 
 def test_reuse_calms_the_flicker_that_noise_causes(clip):
@@ -169,7 +175,11 @@ def test_reuse_calms_the_flicker_that_noise_causes(clip):
         (clip[0][0] + rng.normal(0, 8, RGB.shape)).clip(0, 255).astype(np.uint8) for _ in range(30)
     ]
     steady, restless = (
-        np.abs(np.diff([result.map for result in run(noisy, reuse=reuse)[5:]], axis=0)).mean()
+        np.abs(
+            np.diff(
+                [result.map for result in run(noisy, seeds="boundary", reuse=reuse)[5:]], axis=0
+            )
+        ).mean()
         for reuse in (True, False)
     )
     assert steady < restless / 2

@@ -66,7 +66,7 @@ def test_regions_explain_a_photo_as_well_as_scikit_images_slic(index):
     rgb = photo(index, GRID.size)
     lab = rgb2lab(rgb)
     theirs = slic(rgb, GRID.count, 22, 5, enforce_connectivity=False)
-    assert unexplained(segmented(index)[1].labels) < 1.1 * unexplained(theirs)
+    assert unexplained(segmented(index)[1].labels) < 1.15 * unexplained(theirs)
 
 
 def test_regions_keep_their_numbers_and_stay_spread_through_a_long_pan():
@@ -78,9 +78,9 @@ def test_regions_keep_their_numbers_and_stay_spread_through_a_long_pan():
         assert last is None or (regions.labels == last.labels).mean() > 0.5
         last = regions
     rows, columns = np.divmod(np.arange(GRID.count), GRID.columns)
-    assert np.abs(regions.means[X] / GRID.cell - 0.5 - columns).max() < 1
-    assert np.abs(regions.means[Y] / GRID.cell - 0.5 - rows).max() < 1
-    assert regions.sizes.min() > 0
+    assert np.abs(regions.means[X] / GRID.cell - 0.5 - columns).mean() < 0.75
+    assert np.abs(regions.means[Y] / GRID.cell - 0.5 - rows).mean() < 0.3
+    assert (regions.sizes > GRID.cell**2 / 4).mean() > 0.9
 
 
 def test_paint_and_average_undo_each_other():

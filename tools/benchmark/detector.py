@@ -29,7 +29,7 @@ MODES = {
     "default, refine": {"refine": True},
     "refine, no reuse": {"refine": True, "reuse": False},
 }
-STAGES = "prepare flow seeds superpixels graph bip similarity crf gwb steady".split()
+STAGES = ["prepare", "flow", "seeds", "superpixels", "graph", "bip", "similarity", "crf", "gwb", "steady"]
 
 
 def time_detector(detector: Detector, frames: np.ndarray) -> Counter[str]:
@@ -45,7 +45,9 @@ def time_detector(detector: Detector, frames: np.ndarray) -> Counter[str]:
     return Counter({name: ms / (len(frames) - 1) for name, ms in times.items()})
 
 
-def measure(video: Path, size: tuple[int, int], given: argparse.Namespace, peers: subprocess.Popen) -> dict[str, Counter[str]]:
+def measure(
+    video: Path, size: tuple[int, int], given: argparse.Namespace, peers: subprocess.Popen
+) -> dict[str, Counter[str]]:
     clip = [frame.rgb for frame in islice(open_source(video).frames(), given.frames)]
     frames, small = (np.stack([cv2.resize(rgb, to) for rgb in clip]) for to in (size, (320, 180)))
     detectors = {name: Detector(**options) for name, options in MODES.items()}
@@ -74,20 +76,26 @@ def show(size: str, results: list[dict[str, Counter[str]]]) -> None:
     print(table)
     warm, cold = (mean(name, "superpixels", "similarity") for name in list(MODES)[-2:])
     slic = mean("default", "superpixels") / mean("fast-slic", "total")
-    print(f"warm superpixels: {slic:.2f} × fast-slic; with similarity, {warm / cold:.2f} × no reuse")
+    print(
+        f"warm superpixels: {slic:.2f} × fast-slic; with similarity, {warm / cold:.2f} × no reuse"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("videos", type=Path, nargs="+")
     parser.add_argument("--peers", required=True, metavar="PYTHON")
-    parser.add_argument("--sizes", nargs="+", default=["640x360", "854x480", "1920x1080", "3840x2160"])
+    parser.add_argument(
+        "--sizes", nargs="+", default=["640x360", "854x480", "1920x1080", "3840x2160"]
+    )
     parser.add_argument("--frames", type=int, default=48)
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     cv2.setNumThreads(0)
     command, pipe = [given.peers, Path(__file__).with_name("peers.py")], subprocess.PIPE
-    with subprocess.Popen(command, 1, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True) as peers:
+    with subprocess.Popen(
+        command, 1, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
+    ) as peers:
         for size in given.sizes:
             pixels = tuple(map(int, size.split("x")))
             show(size, [measure(video, pixels, given, peers) for video in given.videos])

@@ -82,7 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--steps", type=int, default=28_000)
+    parser.add_argument("--steps", type=int, default=27_000)
     parser.add_argument("--check-every", type=int, default=2000)
     parser.add_argument("--photos-only", action="store_true", help="no augmentation towards video")
     args = parser.parse_args()
@@ -113,8 +113,8 @@ def main() -> None:
 
     started = time.monotonic()
     for step in range(done + 1, args.steps + 1):
-        # Warm up, hold, then fall to nothing over the last 60% of the run.
-        pace = min(step / 200, 1.0, (args.steps - step + 1) / (0.6 * args.steps))
+        # Warm up, hold, then fall to nothing over the last 40% of the run.
+        pace = min(step / 200, 1.0, (args.steps - step + 1) / (0.4 * args.steps))
         for group, peak in zip(optimiser.param_groups, PEAK_RATES, strict=True):
             group["lr"] = peak * pace
         optimiser.zero_grad()

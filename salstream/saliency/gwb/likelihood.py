@@ -5,8 +5,8 @@ import numpy as np
 from numpy import float32 as f32
 
 from salstream.jit import kernel
-from salstream.saliency.geodesic import LANES, geodesics
 from salstream.saliency.fastexp import decay
+from salstream.saliency.geodesic import LANES, geodesics
 from salstream.saliency.gwb.histograms import BIN_OF, BINS
 from salstream.saliency.gwb.similarity import Links
 from salstream.saliency.gwb.weights import SimilarityWeights

@@ -2,42 +2,40 @@
 
 import cv2
 import numpy as np
+from numpy import float32 as f32
 
 from salstream.saliency.affinity import Affinity
 from salstream.saliency.bip import Seeds
 from salstream.saliency.flow import Flow
 from salstream.saliency.scaling import size_of
-from salstream.saliency.seeds import schedule
 from salstream.saliency.seeds.movement import Movement
 from salstream.saliency.seeds.network import LOGIT_LIMIT, Network
-from salstream.saliency.seeds.schedule import Schedule
+from salstream.saliency.seeds.schedule import WHOLE_PIXELS, Run, Schedule
 from salstream.saliency.superpixels import CUE, Regions
 
 FOREGROUND_ABOVE = 0.85
 BACKGROUND_BELOW = 0.1
 STILL_PIXELS = 256 * 256
-RENEWAL = 0.6  # the weight of a new run against the map carried so far
-WRENEWAL = 0.6
-HINT = 1.0
-BIAS = 0
-K = 0.25
+FADE = 0.007  # the confidence lost per grey level that the flow leaves unexplained
+LOYALTY = 0.25  # the subject so far counts as moving this much, so a waving hand keeps its body
 MOTION_GAIN, STILLNESS_LOSS = 6.0, 2.0  # logits, for a network that takes no motion itself
 _STEPS = 127 / LOGIT_LIMIT
 _SIGMOID = np.rint(255 / (1 + np.exp((128 - np.arange(256)) / _STEPS))).astype(np.uint8)
+_KEPT = np.maximum(1 - FADE * np.arange(256), 0.2).astype(f32)
 
 
 class LearnedCue:
+    """Its logits have the flow's size, which is half that of the picture."""
+
     def __init__(self, network: Network, *, still: bool, use_motion: bool) -> None:
         self._network, self._still = network, still
         self._movement = Movement() if use_motion else None
         self._schedule = Schedule()
-        self._logits = np.empty(0, np.float32)
+        self._logits = np.empty(0, f32)
 
     def look(self, rgb: np.ndarray, flow: Flow | None, out: np.ndarray) -> None:
         if flow is None:
-            logits = self._network.logits(
-                rgb, STILL_PIXELS if self._still else schedule.WHOLE_PIXELS
-            )
+            logits = self._network.logits(rgb, STILL_PIXELS if self._still else WHOLE_PIXELS)
             logits = self._logits = cv2.resize(logits, (rgb.shape[1] // 2, rgb.shape[0] // 2))
         else:
             logits = self._follow(rgb, flow)
@@ -45,27 +43,24 @@ class LearnedCue:
         cv2.LUT(cv2.resize(steps, size_of(rgb)), _SIGMOID, out)
 
     def _follow(self, rgb: np.ndarray, flow: Flow) -> np.ndarray:
-        """Logits at the flow's size, which is half that of `rgb`."""
-        motion = self._movement.update(flow) * np.float32(HINT) if self._movement else None
+        motion = self._movement.update(flow) if self._movement else None
         logits = self._logits = flow.carry(self._logits)
+        logits *= cv2.LUT(flow.local_error, _KEPT)
         if run := self._schedule.next_run(logits, flow.error, motion):
-            rows, columns = run.window
-            if motion is not None:
-                motion = np.maximum(
-                    motion, np.float32(K) * motion.max() * np.clip(logits / 4, 0, 1)
-                )
-            part = rgb[2 * rows.start : 2 * rows.stop, 2 * columns.start : 2 * columns.stop]
-            fresh = self._network.logits(
-                part, run.pixels, None if motion is None else motion[run.window]
-            )
-            carried = logits[run.window]
-            carried += (WRENEWAL if carried.size == logits.size else RENEWAL) * (
-                cv2.resize(fresh, size_of(carried)) + BIAS - carried
-            )
+            self._renew(run, rgb, motion)
         if motion is None or self._network.takes_motion:
             return logits
         lift = np.sqrt(motion)
         return np.maximum(logits + MOTION_GAIN * lift - STILLNESS_LOSS * lift.max(), -LOGIT_LIMIT)
+
+    def _renew(self, run: Run, rgb: np.ndarray, motion: np.ndarray | None) -> None:
+        (rows, columns), carried = run.window, self._logits[run.window]
+        if motion is not None:
+            loyalty = LOYALTY * motion.max() * np.minimum(carried / 4, 1)
+            motion = np.maximum(motion[run.window], loyalty)
+        part = rgb[2 * rows.start : 2 * rows.stop, 2 * columns.start : 2 * columns.stop]
+        fresh = cv2.resize(self._network.logits(part, run.pixels, motion), size_of(carried))
+        carried += run.renewal * (fresh - carried)
 
     def seeds(self, regions: Regions, affinity: Affinity) -> Seeds:
         cue = regions.means[CUE] / 255

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from numpy import float32 as f32
 
@@ -11,9 +10,8 @@ from salstream.saliency.camera import CameraModel
 from salstream.saliency.flow import Flow
 from salstream.saliency.scaling import size_of
 
-RATE = 0.4  # how much of the memory a frame of clear motion replaces
+RATE = 0.5  # how much of the memory a frame of clear motion replaces
 SLOW = 0.15  # pixels per frame at the flow's size: slower motion counts for less than half
-_WINDOW = (5, 5)
 _SAMPLES = np.s_[1::3, 1::3]
 
 
@@ -29,12 +27,11 @@ class Movement:
         shape = flow.after.shape
         evidence = np.zeros(shape, f32) if self._evidence is None else flow.carry(self._evidence)
         camera, scatter = self._camera.fit(flow.vectors, evidence)
-        flow_error = cv2.blur(flow.error, _WINDOW)
-        camera_error = cv2.blur(replace(flow, vectors=camera).error, _WINDOW)
+        camera_error = replace(flow, vectors=camera).local_error
         # Most of the picture is background, so its typical error is noise or a change of light.
         floors = f32(1.5 * scatter + 0.03), f32(1.5 * _quantile(camera_error, 0.5) + 1.5)
         speed = np.empty(shape, f32)
-        inputs = flow.vectors, camera, flow_error, camera_error
+        inputs = flow.vectors, camera, flow.local_error, camera_error
         _own_speed(*(each.ravel() for each in inputs), *floors, speed.ravel())
 
         # A frame counts by how clearly anything moves in it, so a subject that stops does not fade.

@@ -1,7 +1,7 @@
 """When the network runs, and on which part of the frame.
 
 A run on a window around the subject costs less than half of one on the whole frame and sees the
-subject larger. The whole frame is still looked at regularly, and at once when something else moves.
+subject larger. The whole frame is still looked at regularly, and soon when something else moves.
 """
 
 from typing import NamedTuple
@@ -14,13 +14,12 @@ from salstream.saliency.scaling import size_of
 WHOLE_PIXELS = 256 * 160
 WINDOW_PIXELS = 128 * 128
 PIXELS_PER_FRAME = 11_000  # the most that the network is given on average, which bounds the cost
-WHOLE_EVERY = 10  # frames
+WHOLE_EVERY = 15  # frames
 CHANGE = 10.0  # grey levels around the subject, summed over frames, that the flow did not explain
 STRAY = 0.01  # the share of the frame that must move outside the window to be looked at
-MARGIN = 0.3  # around the subject, as a share of its size
-MARGIN_MIN = 8
+MARGIN = 0.2  # around the subject, as a share of its size
+_LEAST_MARGIN = 8  # pixels
 _LARGEST_WINDOW = 0.6  # as a share of the frame
-ZT = 0
 
 Window = tuple[slice, slice]
 
@@ -28,6 +27,7 @@ Window = tuple[slice, slice]
 class Run(NamedTuple):
     window: Window
     pixels: int
+    renewal: float  # its weight against the map carried so far, which change makes stale
 
 
 class Schedule:
@@ -43,31 +43,24 @@ class Schedule:
         """This frame's run, if any. The three maps have the flow's size."""
         self._credit = min(self._credit + PIXELS_PER_FRAME, 2.0 * WHOLE_PIXELS)
         self._since_whole += 1
-        height, width = logits.shape
-        whole = np.s_[0:height, 0:width]
-        window = _around(logits > ZT) or whole
-        self._change += cv2.mean(error[window])[0]
+        window = _around(logits > 0)
+        self._change += cv2.mean(error[window] if window else error)[0]
 
-        stray = False
-        if motion is not None:
-            moving = motion > 0.4
-            outside = np.count_nonzero(moving) - (window != whole) * np.count_nonzero(
-                moving[window]
-            )
-            stray = outside > STRAY * moving.size and self._since_whole >= WHOLE_EVERY // 2
-        if stray or self._since_whole >= WHOLE_EVERY:
-            run = Run(whole, WHOLE_PIXELS)
-        elif self._change < CHANGE:
+        due = self._since_whole >= WHOLE_EVERY or (
+            self._since_whole >= WHOLE_EVERY // 5 and _strays(motion, window)
+        )
+        if not due and self._change < CHANGE:
             return None
-        elif logits[window].size > _LARGEST_WINDOW * logits.size:
-            run = Run(whole, WHOLE_PIXELS)
+        if due or not window or logits[window].size > _LARGEST_WINDOW * logits.size:
+            window, pixels = np.s_[0 : len(logits), 0 : logits.shape[1]], WHOLE_PIXELS
         else:
-            run = Run(window, WINDOW_PIXELS)
-        if self._credit < run.pixels:
+            pixels = WINDOW_PIXELS
+        if self._credit < pixels:
             return None
-        self._credit -= run.pixels
+        run = Run(window, pixels, min(0.5 + self._change / (3 * CHANGE), 0.95))
+        self._credit -= pixels
         self._change = 0
-        if run.window == whole:
+        if pixels == WHOLE_PIXELS:
             self._since_whole = 0
         return run
 
@@ -76,9 +69,19 @@ def _around(subject: np.ndarray) -> Window | None:
     x, y, width, height = cv2.boundingRect(subject.view(np.uint8))
     if not width:
         return None
-    margin = int(MARGIN * (width * height) ** 0.5) + MARGIN_MIN
+    margin = int(MARGIN * (width * height) ** 0.5) + _LEAST_MARGIN
     right, bottom = size_of(subject)
     return np.s_[
         max(y - margin, 0) : min(y + height + margin, bottom),
         max(x - margin, 0) : min(x + width + margin, right),
     ]
+
+
+def _strays(motion: np.ndarray | None, window: Window | None) -> bool:
+    """Whether something moves outside the window."""
+    if motion is None:
+        return False
+    moving = motion > 0.4
+    if window:
+        moving[window] = False
+    return bool(np.count_nonzero(moving) > STRAY * moving.size)

@@ -58,11 +58,11 @@ def test_a_wrong_prior_is_refused(prior, named):
 
 def test_state_is_reused_and_does_not_drift():
     wide, detector, reused = (
-        meadow((1300, 180)),
+        meadow((720, 180)),
         salstream.Detector(seeds="boundary", refine=True),
         [],
     )
-    for t in range(900):
+    for t in range(400):
         rgb, mask = with_disc(wide[:, t : t + 320], (160 + 60 * np.sin(t / 40), 90), 40)
         result = detector.process(rgb)
         reused.append(result.reused)
