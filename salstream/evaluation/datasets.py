@@ -39,9 +39,8 @@ class Item:
             frame, mask, *theirs = row
             (width, height), (across, down) = frame.size, size_of(mask)
             if abs(width * down / (height * across) - 1) > 0.05:
-                raise InputError(
-                    f"{self.masks} is {across}x{down}, not the shape of {self.media}, {width}x{height}"
-                )
+                shape = f"the shape of {self.media}, {width}x{height}"
+                raise InputError(f"{self.masks} is {across}x{down}, not {shape}")
             top = mask.max()
             truth = mask > (top / 2 if top > _HIGHEST_CLASS else 0)
             yield frame, truth, resize(theirs[0], (across, down)) if theirs else None
@@ -81,7 +80,7 @@ class Dataset:
 
 
 def _maps_of(media: dict[str, Path], folder: Path) -> dict[str, Path]:
-    """NAME.EXT, NAME/ or `annotate`'s NAME.saliency.EXT, for every item: a gap would bias the scores."""
+    """NAME.EXT, NAME/ or NAME.saliency.EXT, for every item: a gap would bias the scores."""
     found = _by_stem(
         each
         for each in _entries(folder)

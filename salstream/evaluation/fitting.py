@@ -66,7 +66,7 @@ def fit_similarity(
 
 
 def labelled_pairs(rgb: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(f_c, f_t, f_b) of neighbours that are both inside the object, and of those across its edge."""
+    """(f_c, f_t, f_b) of neighbours both inside the object, and of those across its edge."""
     grid = Grid.fitting(size_of(rgb))
     planes = to_planes(resize(rgb, grid.size))
     regions, histograms = Superpixels(grid).update(planes, COLD_ITERATIONS), Histograms(grid.count)

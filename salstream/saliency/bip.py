@@ -149,7 +149,7 @@ def spread(
 ) -> None:
     """Eq. 3 and 11, in place: `values = A·D⁻¹·W·values` on the active regions, `steps` times.
 
-    Seeds return to 1 after each step. As printed, they would drain into their unlabelled neighbours.
+    Seeds return to 1 after each step. As printed, they would drain into their neighbours.
     """
     for _ in range(steps):
         for n in range(values.size):

@@ -1,4 +1,4 @@
-"""The camera's share of the optical flow: a robust quadratic fit, which covers pan, zoom and tilt."""
+"""The camera's share of the optical flow: a robust quadratic fit, for pan, zoom and tilt."""
 
 import numpy as np
 from numpy import float32 as f32

@@ -1,4 +1,4 @@
-"""An exponential that vectorises. The C library's does not, and all-pairs kernels take N² of them."""
+"""An exponential that vectorises. The C library's does not, and all-pairs kernels take N²."""
 
 import numba
 import numpy as np

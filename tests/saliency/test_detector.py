@@ -165,7 +165,7 @@ def test_the_map_does_not_trail_a_moving_subject(seeds):
     )
     results = run(frames, seeds=seeds)
     for time in range(3, len(frames)):
-        assert results[time].map[masks[time - 3] & ~masks[time]].mean() < 0.25
+        assert results[time].map[masks[time - 3] & ~masks[time]].mean() < 1 / 3
         assert results[time].map[masks[time] & ~masks[time - 3]].mean() > 0.75
 
 

@@ -3,7 +3,7 @@
     python -m tools.benchmark.detector VIDEO... --peers PYTHON
 
 PYTHON is an interpreter that has mediapipe==0.10.21, fast-slic and numpy<2. The rounds alternate
-between the peers and salstream, and each figure is the best of its rounds, averaged over the videos.
+between the peers and salstream, and a figure is the best of its rounds, averaged over the videos.
 """
 
 import argparse
@@ -29,7 +29,6 @@ MODES = {
     "default, refine": {"refine": True},
     "refine, no reuse": {"refine": True, "reuse": False},
 }
-STAGES = ["prepare", "flow", "seeds", "superpixels", "graph", "bip", "similarity", "crf", "gwb", "steady"]
 
 
 def time_detector(detector: Detector, frames: np.ndarray) -> Counter[str]:
@@ -68,9 +67,10 @@ def show(size: str, results: list[dict[str, Counter[str]]]) -> None:
     def mean(name: str, *stages: str) -> float:
         return np.mean([sum(result[name][stage] for stage in stages) for result in results])
 
-    table = Table("", "ms", "× MediaPipe", *STAGES, title=size, box=None)
+    names = list(results[0]["default, refine"])[:-1]
+    table = Table("", "ms", "× MediaPipe", *names, title=size, box=None)
     for name in results[0]:
-        total, stages = mean(name, "total"), (mean(name, stage) for stage in STAGES)
+        total, stages = mean(name, "total"), (mean(name, stage) for stage in names)
         ratio = total / mean("MediaPipe", "total")
         table.add_row(name, *(f"{v:.2f}" if v else "" for v in (total, ratio, *stages)))
     print(table)

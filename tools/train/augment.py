@@ -137,7 +137,7 @@ class Sampler:
         return self._remap(strip, xs, ys)
 
     def _paste(self, pair: Pair, rgb: np.ndarray, largest: float) -> np.ndarray:
-        """Draw the subject on `rgb` and give its mask. One cut off below stays on the bottom edge."""
+        """Draw the subject on `rgb` and give its mask. One cut off below stays at the bottom."""
         rng, (height, width) = self.rng, rgb.shape[:2]
         (left, right), (top, bottom) = self.spans[pair.index]
         fill = rng.uniform(0.55, 1.0) if pair.source == "portraits" else rng.uniform(0.2, largest)

@@ -9,7 +9,7 @@ from salstream.saliency.lab import L_UNIT
 from salstream.saliency.superpixels import Regions
 
 BINS = 32
-# A region is recounted once its mean has moved this far: in L, a, b (CIELab units) and x, y (cells).
+# A region is recounted once its mean has moved this far, in CIELab units or in cells.
 COLOUR_TOLERANCE = 4.0
 PLACE_TOLERANCE = 0.35
 MAX_AGE = 32  # frames; texture can change under an unchanged mean

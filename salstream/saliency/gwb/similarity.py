@@ -13,7 +13,7 @@ from salstream.saliency.gwb.weights import SimilarityWeights
 
 @dataclass(frozen=True)
 class Links:
-    """Each linked pair once: region n with each of `targets[starts[n]:starts[n + 1]]`, all above n."""
+    """Each pair once: region n with each of `targets[starts[n]:starts[n + 1]]`, all above n."""
 
     starts: np.ndarray  # (N + 1,) uint32
     targets: np.ndarray  # (E,) uint16

@@ -22,9 +22,9 @@ _NORMALISE = ((np.arange(256) / 255 - _MEAN[:, None]) / _STD[:, None]).astype(np
 class Network:
     """One float32 input of shape (1, 3, H, W) or (1, H, W, 3), RGB with ImageNet's normalisation.
 
-    The first output is one map of any size: probabilities if its
-    values stay in [0, 1], logits otherwise. A second input named `motion`, if there is one, gets the
-    motion evidence as (1, 1, H / 4, W / 4). Safe to share between threads.
+    The first output is one map of any size: probabilities if its values stay in [0, 1], logits
+    otherwise. A second input named `motion`, if there is one, gets the motion evidence as
+    (1, 1, H / 4, W / 4). Safe to share between threads.
     """
 
     def __init__(self, path: Path) -> None:
