@@ -58,8 +58,9 @@ def _over(alpha: np.ndarray, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     keep = cv2.resize(keep, alpha.shape[::-1])
     showing = cv2.multiply(alpha, keep, scale=1 / np.iinfo(alpha.dtype).max, dtype=cv2.CV_8U)
-    both = cv2.add(showing, ~keep)
-    return both, ~cv2.divide(~keep, both, scale=255)
+    cover = cv2.bitwise_not(keep)
+    both = cv2.add(showing, cover)
+    return both, cv2.bitwise_not(cv2.divide(cover, both, scale=255))
 
 
 def _cutout(frame: Frame, saliency: Saliency) -> Picture:
