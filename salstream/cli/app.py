@@ -9,9 +9,11 @@ from salstream import __version__
 from salstream.cli import annotate, compress, crop, doctor, evaluate, fit_similarity, webcam
 from salstream.cli.exits import errors_as_exit_codes, handle_interrupts
 from salstream.cli.options import hide_types
+from salstream.cli.terminal import DiscreetGroup
 
 app = typer.Typer(
     name="salstream",
+    cls=DiscreetGroup,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

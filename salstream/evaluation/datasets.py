@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,8 @@ class Item:
         """Each frame, its boolean mask, and its map at the mask's size or None."""
         source = open_source(self.media)
         paths = [self.media, self.masks, *filter(None, [self.maps])]
-        for count, row in enumerate(zip_longest(source.frames(), *map(read_maps, paths[1:]))):
+        streams: list[Iterable[Any]] = [source.frames(), *map(read_maps, paths[1:])]
+        for count, row in enumerate(zip_longest(*streams)):
             ended = [each is None for each in row]
             if any(ended):
                 short, long = paths[ended.index(True)], paths[ended.index(False)]

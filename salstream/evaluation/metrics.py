@@ -7,6 +7,7 @@ import numpy as np
 
 BETA_SQUARED = 0.3
 _EPS = np.spacing(1.0)
+_Counts = np.ndarray | np.integer
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def score(saliency: np.ndarray, truth: np.ndarray) -> Scores:
     )
 
 
-def _f_measure(hits: np.ndarray | int, found: np.ndarray | int, wanted: float) -> np.ndarray:
+def _f_measure(hits: _Counts, found: _Counts, wanted: float) -> np.ndarray:
     return (1 + BETA_SQUARED) * hits / np.maximum(BETA_SQUARED * wanted + found, _EPS)
 
 

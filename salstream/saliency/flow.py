@@ -19,7 +19,7 @@ class Flow:
         """Move the last frame's (h, w) `image` to where things are now."""
         assert image.shape == self.after.shape
         how = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-        return cv2.remap(image, self.vectors, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.remap(image, self.vectors, None, how, borderMode=cv2.BORDER_REPLICATE)
 
     @cached_property
     def error(self) -> np.ndarray:

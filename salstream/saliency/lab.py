@@ -13,7 +13,7 @@ def to_planes(rgb: np.ndarray) -> np.ndarray:
     assert rgb.shape[2] == 3 and rgb.dtype == np.uint8
     planes = np.zeros((4, *rgb.shape[:2]), np.uint8)
     # A read-only array is another type to numba, and would be compiled for separately.
-    _convert(np.require(rgb, requirements="CW").ravel(), *planes.reshape(4, -1)[:3])
+    _convert(np.require(rgb, requirements=("C", "W")).ravel(), *planes.reshape(4, -1)[:3])
     return planes
 
 

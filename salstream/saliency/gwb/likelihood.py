@@ -59,9 +59,9 @@ def posterior(
     `trust`, up to 1, shifts weight from the evidence to the prior, whose log odds then count twice.
     """
     assert prior.shape == patterns.shape == planes.shape[1:]
-    evidence, ratios = np.empty(prior.shape, f32), ratios * f32(1 - 0.4 * trust)
-    _look_up(planes.reshape(len(planes), -1), patterns.ravel(), ratios, evidence.ravel())
-    evidence = cv2.blur(evidence, DESPECKLE)
+    pixels, ratios = np.empty(prior.shape, f32), ratios * f32(1 - 0.4 * trust)
+    _look_up(planes.reshape(len(planes), -1), patterns.ravel(), ratios, pixels.ravel())
+    evidence = cv2.blur(pixels, DESPECKLE)
     if trust:
         clipped = np.clip(prior, PRIOR_CLIP, 1 - PRIOR_CLIP)
         evidence += f32(trust) * np.log(clipped / (1 - clipped))

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from salstream.errors import InputError, MissingInputError
 
@@ -41,7 +42,7 @@ class SimilarityWeights:
             raise InputError(
                 f"{file}: this salstream reads version {VERSION}, not {stored.get('version')!r}"
             )
-        values = {field.name: stored.get(field.name) for field in fields(cls)}
+        values: dict[str, Any] = {field.name: stored.get(field.name) for field in fields(cls)}
         for name, value in values.items():
             if type(value) not in (int, float) or not abs(value) <= _MAX_WEIGHT:
                 found = json.dumps(value) if name in stored else "missing"

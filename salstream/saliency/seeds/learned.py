@@ -31,7 +31,7 @@ class LearnedCue:
         self._network, self._still = network, still
         self._movement = Movement() if use_motion else None
         self._schedule = Schedule()
-        self._logits = np.empty(0, f32)
+        self._logits: np.ndarray = np.empty(0, f32)
 
     def look(self, rgb: np.ndarray, flow: Flow | None, out: np.ndarray) -> None:
         if flow is None:

@@ -29,10 +29,11 @@ class Movement:
         camera, scatter = self._camera.fit(flow.vectors, evidence)
         camera_error = replace(flow, vectors=camera).local_error
         # Most of the picture is background, so its typical error is noise or a change of light.
-        floors = f32(1.5 * scatter + 0.03), f32(1.5 * _quantile(camera_error, 0.5) + 1.5)
-        speed = np.empty(shape, f32)
-        inputs = flow.vectors, camera, flow.local_error, camera_error
-        _own_speed(*(each.ravel() for each in inputs), *floors, speed.ravel())
+        least_error = f32(1.5 * _quantile(camera_error, 0.5) + 1.5)
+        least_speed, speed = f32(1.5 * scatter + 0.03), np.empty(shape, f32)
+        vectors = flow.vectors.ravel(), camera.ravel()
+        errors = flow.local_error.ravel(), camera_error.ravel()
+        _own_speed(*vectors, *errors, least_speed, least_error, speed.ravel())
 
         # A frame counts by how clearly anything moves in it, so a subject that stops does not fade.
         fast = _quantile(speed, 0.99)
