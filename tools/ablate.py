@@ -21,7 +21,7 @@ from salstream.saliency.affinity import Affinity
 from salstream.saliency.bip import Seeds, propagate
 from salstream.saliency.graph import GraphBuilder
 from salstream.saliency.gwb.refiner import GwbSettings
-from salstream.saliency.scaling import resize
+from salstream.scaling import resize
 
 ROUNDS: dict[str, list[int]] = defaultdict(list)
 

@@ -14,7 +14,7 @@ from salstream.errors import InputError, MissingInputError
 from salstream.media.files import STILL_EXTENSIONS, is_media, open_source
 from salstream.media.frame import Frame
 from salstream.media.maps import MAP_EXTENSIONS, read_maps
-from salstream.saliency.scaling import resize, size_of
+from salstream.scaling import resize, size_of
 
 _LAYOUTS = "folders images/ and masks/, or clips NAME.mp4 each with a folder NAME/ of masks"
 _HIGHEST_CLASS = 0.25  # a mask no brighter than this holds object numbers, not shades

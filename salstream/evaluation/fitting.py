@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
@@ -16,9 +15,9 @@ from salstream.saliency.gwb.histograms import Histograms, local_binary_patterns
 from salstream.saliency.gwb.similarity import RegionSimilarity
 from salstream.saliency.gwb.weights import SimilarityWeights
 from salstream.saliency.lab import to_planes
-from salstream.saliency.scaling import resize, size_of
 from salstream.saliency.shot import COLD_ITERATIONS
 from salstream.saliency.superpixels import Grid, L, Superpixels
+from salstream.scaling import resize, size_of
 
 _PURE = 0.8  # the share of a region that must lie on one side of the mask
 _PAIRS_PER_FRAME = 40  # of each class, so that memory stays small and large objects do not rule
@@ -60,7 +59,7 @@ def fit_similarity(
         features, labels = np.concatenate([same, different]), np.repeat([1, 0], len(same))
         svm = LinearSVC(dual=False).fit(features, labels)
         weights = SimilarityWeights(*(round(float(w), 3) for w in (*svm.coef_[0], *svm.intercept_)))
-        with writing(Path(output)):
+        with writing(output):
             temporary.write_text(weights.to_json())
     return Fit(weights, len(labels), float(svm.score(features, labels)), data.unpaired)
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from salstream.saliency.flow import Flow
-from salstream.saliency.scaling import Size, resize, size_of
+from salstream.scaling import Size, resize, size_of
 
 _LONG_SIDE = 432
 

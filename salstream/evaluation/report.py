@@ -74,10 +74,10 @@ def evaluate(
         rows = measure(data, methods, progress, crop)
         result = Evaluation(os.fspath(dataset), len(data.items), data.is_video, rows, data.unpaired)
         if json and isinstance(json_file, Path):
-            with writing(Path(json)):
+            with writing(json):
                 _write_json(result, json_file)
         if plot and isinstance(plot_file, Path):
-            with writing(Path(plot)):
+            with writing(plot):
                 _write_plot(result, plot_file, plot_format)
     return result
 

@@ -14,7 +14,7 @@ from salstream.evaluation.metrics import MeanScores, Scores, score
 from salstream.media.frame import Frame
 from salstream.saliency.detector import Detector
 from salstream.saliency.result import Saliency
-from salstream.saliency.scaling import resize, size_of
+from salstream.scaling import resize, size_of
 from salstream.settings.framing import AspectLike
 
 

@@ -13,7 +13,7 @@ from salstream.media.names import as_typed
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: str | PathLike[str]) -> Iterator[None]:
     """Turn the system's errors into one line that names the output."""
     try:
         yield

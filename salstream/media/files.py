@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from salstream.errors import InputError, MissingInputError
+from salstream.media.live.urls import without_secrets
 from salstream.media.names import as_typed
 from salstream.media.source import Source
 from salstream.media.still_reader import open_still
@@ -34,7 +35,7 @@ def check_readable(path: Path) -> None:
             raise InputError(f"{path} is {kind}, not a file")
         path.open("rb").close()
     except (FileNotFoundError, NotADirectoryError):
-        raise MissingInputError(f"{path} does not exist") from None
+        raise MissingInputError(without_secrets(f"{path} does not exist")) from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if status.st_size == 0:

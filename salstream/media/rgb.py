@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from salstream.media.colour import FULL_RGB, PRECISE, RGB, Colour, convert
 from salstream.media.planes import Plane, planes_of
 
+_PLANAR_BYTES = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444)}
+
 
 def to_rgb(frame: VideoFrame, colour: Colour, size: tuple[int, int]) -> NDArray[np.uint8]:
-    """A new (height, width, 3) array. A smaller size is averaged down, so nothing aliases."""
+    """A new (height, width, 3) array. A smaller size is averaged down."""
     smaller = size[0] < frame.width
     interpolation = Interpolation.AREA if smaller else Interpolation.BILINEAR
     if colour.hdr:
@@ -22,6 +24,10 @@ def to_rgb(frame: VideoFrame, colour: Colour, size: tuple[int, int]) -> NDArray[
     if colour.matrix != RGB and _has_fast_path(frame, size):
         packed = convert(frame, colour, "rgb24", FULL_RGB, size, interpolation)
         return np.ascontiguousarray(packed.to_ndarray(), np.uint8)
+    if colour.matrix != RGB and frame.format.name in _PLANAR_BYTES and frame.width >= 2 * size[0]:
+        from salstream.scaling import shrink_quickly  # numba again
+
+        return colour.rgb([shrink_quickly(plane, size) for plane in planes_of(frame)])
     if colour.matrix != RGB:  # several times faster than swscale's own way with full chroma
         return colour.rgb(planes_of(convert(frame, colour, "yuv444p", colour, size, interpolation)))
     if frame.format.name not in ("rgb24", "bgr24"):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from salstream.errors import OutputError
@@ -45,7 +46,7 @@ def metered(stats: PathName | None, overwrite: bool) -> Iterator[Meter]:
         return
     with PendingFile(stats, overwrite) as temporary:
         yield meter
-        with writing(Path(stats)):
+        with writing(stats):
             temporary.write_text(json.dumps(meter.stats().as_json(), indent=2) + "\n")
 
 
@@ -57,6 +58,12 @@ def limited_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         _codec_threads.reset(token)
+
+
+def file_loop(source: Source, *steps: Callable[[Any], Any], meter: Meter) -> FrameLoop:
+    """A loop that can be left at once, even on the long way to the start of a span."""
+    stop = Event()
+    return FrameLoop(source.frames(stop), *steps, meter=meter, interrupt=stop.set)
 
 
 @contextmanager
@@ -76,7 +83,7 @@ def file_pass(
     if source.info.still:
         yield counted(_in_turn(source, steps, meter))
         return
-    with FrameLoop(source.frames(), *steps, meter=meter) as loop:
+    with file_loop(source, *steps, meter=meter) as loop:
         yield counted(loop)
 
 

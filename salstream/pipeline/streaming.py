@@ -10,6 +10,7 @@ from salstream.media.live.feed import Feed, log_notice
 from salstream.media.live.sources import LiveSource, file_name, open_feed
 from salstream.media.source import Source
 from salstream.pipeline.analysis import Analyser, SalientFrame, ready_detector
+from salstream.pipeline.jobs import file_loop
 from salstream.pipeline.live.detection import Breaks
 from salstream.pipeline.loop import FrameLoop
 from salstream.pipeline.timings import Meter
@@ -58,7 +59,7 @@ def _live_frames(feed: Feed, detector: Detector) -> Generator[SalientFrame, None
 
 def _file_frames(file: Source, detector: Detector) -> Generator[SalientFrame, None, None]:
     meter = Meter()
-    with FrameLoop(file.frames(), Analyser(detector, meter), meter=meter) as loop:
+    with file_loop(file, Analyser(detector, meter), meter=meter) as loop:
         yield from loop
     if file.damage:
         warnings.warn(f"{file.path}: {'; '.join(file.damage)}", RuntimeWarning, stacklevel=2)

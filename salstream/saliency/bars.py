@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from salstream.saliency.scaling import Box, size_of
+from salstream.scaling import Box, size_of
 
 BLACK = 24  # the brightest grey of a bar: limited-range black, misread, is 16
 _LIT_EDGE = 0.4  # share of the picture's first line that is lit: a subject on black has far less

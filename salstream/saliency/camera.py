@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from salstream.jit import kernel
-from salstream.saliency.scaling import Size
+from salstream.scaling import Size
 
 _TERMS = 6
 _SAMPLES = np.s_[2::6, 2::6]

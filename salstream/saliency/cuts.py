@@ -5,7 +5,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from salstream.saliency.scaling import Box, scale_box, shrink_quickly, size_of
+from salstream.scaling import Box, scale_box, shrink_quickly, size_of
 
 _JUMP = 2.0  # a cut changes the picture this many times more than recent frames did
 _LEAST_CHANGE = 4.0  # mean grey levels

@@ -12,9 +12,9 @@ from salstream.saliency.bars import Bars
 from salstream.saliency.cuts import CutDetector
 from salstream.saliency.recipe import Recipe
 from salstream.saliency.result import Saliency
-from salstream.saliency.scaling import Box, Size, resize, scale_box, shrink_quickly, size_of
 from salstream.saliency.shot import Shot
 from salstream.saliency.stopwatch import Stopwatch
+from salstream.scaling import Box, Size, resize, scale_box, shrink_quickly, size_of
 from salstream.settings.detection import Detection, Seeds
 
 Channels = Literal["rgb", "bgr"]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from salstream.jit import kernel
-from salstream.saliency.scaling import resize, shrink_quickly, size_of
+from salstream.scaling import resize, shrink_quickly, size_of
 
 WINDOW = (5, 5)
 SMOOTHNESS = 6.0**2  # luma variance below which a window is blurred rather than fitted

@@ -7,12 +7,12 @@ from functools import partial
 from salstream.saliency.flow import FlowEstimator
 from salstream.saliency.gwb.refiner import GwbSettings
 from salstream.saliency.gwb.weights import SimilarityWeights
-from salstream.saliency.scaling import Size
 from salstream.saliency.seeds import Cue
 from salstream.saliency.seeds.boundary import BoundaryCue
 from salstream.saliency.seeds.motion import MotionCue
 from salstream.saliency.shot import Shot
 from salstream.saliency.superpixels import Grid, Superpixels
+from salstream.scaling import Size
 from salstream.settings.detection import Detection
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from salstream.errors import InputError
 from salstream.saliency.arrays import checked_image
 from salstream.saliency.matte import matte
-from salstream.saliency.scaling import Box, Size, resize, scale_box, size_of
 from salstream.saliency.shot import Analysis
+from salstream.scaling import Box, Size, resize, scale_box, size_of
 
 _SPECK = 0.1  # a blob smaller than this share of the largest does not widen the box
 

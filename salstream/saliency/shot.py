@@ -11,11 +11,11 @@ from salstream.saliency.flow import FlowEstimator
 from salstream.saliency.graph import GraphBuilder
 from salstream.saliency.gwb.refiner import GwbSettings, Refiner
 from salstream.saliency.lab import L_UNIT, to_planes
-from salstream.saliency.scaling import resize
 from salstream.saliency.seeds import Cue
 from salstream.saliency.steady import Steadier
 from salstream.saliency.stopwatch import Stopwatch
 from salstream.saliency.superpixels import CUE, A, Grid, L, Regions, Superpixels
+from salstream.scaling import resize
 
 COLD_ITERATIONS = 5
 WARM_ITERATIONS = 1

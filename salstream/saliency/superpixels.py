@@ -11,7 +11,7 @@ from numpy import float32 as f32
 
 from salstream.jit import kernel
 from salstream.saliency.lab import L_UNIT
-from salstream.saliency.scaling import Size
+from salstream.scaling import Size
 
 L, A, B, CUE, X, Y = range(6)  # the rows of `Regions.means`; the first four are also the planes
 MAX_CELL = 28  # nine cells of bytes must sum to less than 2**21

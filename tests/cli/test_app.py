@@ -85,3 +85,18 @@ def test_an_interrupt_exits_with_130_and_leaves_nothing(pytestconfig, sample_cli
         run.send_signal(sent)
         assert (run.stderr.read(), run.wait()) == (b"", 130)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", ["webcam 0", "annotate", "annotate a.mp4", "evaluate"])
+def test_a_misplaced_url_keeps_its_password(salstream_cli, command):
+    code, out, err = salstream_cli(*command.split(), "rtsp://me:hunter2@127.0.0.1/live")
+    assert code in (1, 2) and "127.0.0.1" in err and "hunter2" not in out + err
+
+
+@pytest.mark.parametrize("wrap", [str, lambda url: [url]])
+def test_a_url_given_as_a_file_keeps_its_password_in_python(wrap):
+    try:
+        errors = salstream.annotate(wrap("rtsp://me:hunter2@127.0.0.1/live.mp4")).failed
+    except salstream.SalstreamError as error:
+        errors = [error]
+    assert errors and "hunter2" not in " ".join(str(getattr(e, "error", e)) for e in errors)

@@ -7,10 +7,10 @@ from salstream.saliency.camera import CameraModel
 from salstream.saliency.flow import Flow, FlowEstimator
 from salstream.saliency.graph import BOTTOM
 from salstream.saliency.matte import CONTRAST, SMOOTHNESS, WINDOW, matte
-from salstream.saliency.scaling import shrink_quickly
 from salstream.saliency.seeds.motion import _share_among_kin, touched_sides
 from salstream.saliency.seeds.movement import Movement, _own_speed, _remember
 from salstream.saliency.steady import KEEP, TOLERANCE, Steadier
+from salstream.scaling import shrink_quickly
 from tests.saliency.scenes import GRID, segmented, texture
 
 SIZE = 160, 90
@@ -101,7 +101,7 @@ def test_quick_shrinking_pools_four_rows_and_smooths_along_them(shape):
     )
     for image in padded[:, 2:-3], padded[::-1, 5:], padded[:, :4:-1]:
         rows = image[(2 * np.arange(80) + 1) * shape[0] // 160].astype(int)
-        sums, gap = rows.reshape(20, 4, *shape[1:]).sum(axis=1), round(shape[1] / 32 / 3)
+        sums, gap = rows.reshape(20, 4, *shape[1:]).sum(axis=1), round(shape[1] / 32 / 3) | 1
         wide = np.hstack([sums[:, :gap], sums, sums[:, -gap:]])
         pooled = (wide[:, : -2 * gap] + 2 * sums + wide[:, 2 * gap :] + 8) // 16
         wanted = cv2.resize(pooled.astype(np.uint8), (32, 20))

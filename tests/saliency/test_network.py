@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper, save
@@ -83,3 +87,18 @@ def test_the_schedule_keeps_its_budget_and_looks_at_the_whole_frame(change):
     whole = [i for i, run in enumerate(runs) if run and logits[run.window].size == logits.size]
     assert len(whole) > 15 and np.diff(whole).max() <= WHOLE_EVERY + 4
     assert (sum(map(bool, runs)) > len(whole)) == bool(change)
+
+
+def test_the_runtime_leaves_no_trace_in_the_home_folder(tmp_path, pytestconfig):
+    environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    program = "import salstream; salstream.Detector()"
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=pytestconfig.rootpath, env=environment, check=True
+    )
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_model_file_that_changed_is_loaded_again(tmp_path):
+    salstream.Detector(model=blue_finder(tmp_path / "m.onnx", [1, 3, 64, 64]))
+    with pytest.raises(InputError):
+        salstream.Detector(model=blue_finder(tmp_path / "m.onnx", [1, 3, 64, 64], channels=2))

@@ -110,6 +110,6 @@ def _inside(folder: str, input: str, command: str, options: dict[str, Any]) -> s
     if command == "annotate" and not source.info.still:
         return folder
     suffix = COMMANDS[command](options | {"output": folder}).suffixes(source)["output"]
-    with writing(Path(folder)):
+    with writing(folder):
         Path(folder).mkdir(parents=True, exist_ok=True)
     return str(Path(folder, Path(input).stem + suffix))

@@ -43,7 +43,7 @@ def run_batch(
     stats = command.job.stats
     overwrite_stats = command.job.encoding.overwrite or (not exact and _holds_batch_stats(stats))
     for folder in plan.folders:
-        with writing(Path(folder)):
+        with writing(folder):
             Path(folder).mkdir(parents=True, exist_ok=True)
     if stats is not None:  # only now, because it may go in one of those folders
         check_output(Path(stats), overwrite_stats)
@@ -60,7 +60,7 @@ def run_batch(
     elapsed_s = monotonic() - began_s
     report = BatchReport.of(", ".join(inputs), files, plan.ignored, elapsed_s, run.stopped)
     if stats is not None and not (exact and report.failed):
-        with PendingFile(stats, overwrite_stats) as temporary, writing(Path(stats)):
+        with PendingFile(stats, overwrite_stats) as temporary, writing(stats):
             temporary.write_text(json.dumps(report.as_json(), indent=2) + "\n")
     return report
 

@@ -65,7 +65,7 @@ class Staging:
         self._numbers = count()
 
     def open_slot(self, home: str) -> str:
-        with writing(Path(home)):
+        with writing(home):
             if home not in self._folders:
                 self._folders[home] = _new_name(Path(home).absolute())
             folder = self._folders[home]

@@ -7,11 +7,11 @@ from numpy import float32 as f32
 from salstream.saliency.affinity import Affinity
 from salstream.saliency.bip import Seeds
 from salstream.saliency.flow import Flow
-from salstream.saliency.scaling import size_of
 from salstream.saliency.seeds.movement import Movement
 from salstream.saliency.seeds.network import LOGIT_LIMIT, Network
 from salstream.saliency.seeds.schedule import WHOLE_PIXELS, Run, Schedule
 from salstream.saliency.superpixels import CUE, Regions
+from salstream.scaling import size_of
 
 FOREGROUND_ABOVE = 0.85
 BACKGROUND_BELOW = 0.1

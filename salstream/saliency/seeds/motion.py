@@ -10,10 +10,10 @@ from salstream.saliency.bip import Seeds
 from salstream.saliency.fastexp import decay
 from salstream.saliency.flow import Flow
 from salstream.saliency.graph import BOTTOM, LEFT, RIGHT, TOP
-from salstream.saliency.scaling import size_of
 from salstream.saliency.seeds.boundary import BoundaryCue, stretch
 from salstream.saliency.seeds.movement import Movement
 from salstream.saliency.superpixels import CUE, Regions
+from salstream.scaling import size_of
 
 CLEAR_MOTION = 0.15  # with less evidence than this in every region, the border decides alone
 FOREGROUND_ABOVE = 0.5

@@ -8,7 +8,7 @@ from numpy import float32 as f32
 from salstream.jit import kernel
 from salstream.saliency.camera import CameraModel
 from salstream.saliency.flow import Flow
-from salstream.saliency.scaling import size_of
+from salstream.scaling import size_of
 
 RATE = 0.5  # how much of the memory a frame of clear motion replaces
 SLOW = 0.15  # pixels per frame at the flow's size: slower motion counts for less than half

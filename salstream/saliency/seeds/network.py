@@ -1,15 +1,19 @@
 """Runs a saliency network: the one shipped in the package, or a user's ONNX file."""
 
-from functools import cache
+import os
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from salstream.errors import InputError, MissingInputError
-from salstream.saliency.scaling import Size, shrink_quickly, size_of
+from salstream.scaling import Size, shrink_quickly, size_of
+
+# It reads this as it loads. Otherwise it stores a device ID in the home folder and uploads events.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
 
 SHIPPED = Path(__file__).with_name("seednet.onnx")
 LOGIT_LIMIT = 8.0
@@ -28,10 +32,8 @@ class Network:
     """
 
     def __init__(self, path: Path) -> None:
-        if not path.is_file():
-            raise MissingInputError(f"{path}: no such model file")
         self._path = path
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # Windows has a second kind
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
@@ -112,10 +114,15 @@ def _line(error: Exception) -> str:
     return " ".join(str(error).split())[:200]
 
 
-@cache
-def _shipped() -> Network:
-    return Network(SHIPPED)
+@lru_cache(maxsize=2)
+def _loaded(path: Path, identity: tuple[int, ...]) -> Network:
+    """A batch makes a detector for each file."""
+    return Network(path)
 
 
 def load_network(model: str | PathLike[str] | None) -> Network:
-    return _shipped() if model is None else Network(Path(model))
+    path = SHIPPED if model is None else Path(model)
+    if not path.is_file():
+        raise MissingInputError(f"{path}: no such model file")
+    file = path.stat()
+    return _loaded(path, (file.st_ino, file.st_size, file.st_mtime_ns))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from salstream.saliency.scaling import size_of
+from salstream.scaling import size_of
 
 WHOLE_PIXELS = 256 * 160
 WINDOW_PIXELS = 128 * 128

@@ -39,7 +39,7 @@ def shrink_quickly(image: np.ndarray, size: Size) -> np.ndarray:
     # Decoders pad their rows, and so does a slice. This view spans the padding without a copy.
     stride = image.strides[0]
     flat = as_strided(image, [(height - 1) * stride + width * channels], [1], writeable=False)
-    gap = round(width / size[0] / 3) * channels
+    gap = (round(width / size[0] / 3) | 1) * channels  # odd, to cancel one-pixel stripes
     pooled = np.empty((size[1], *image.shape[1:]), np.uint8)
     sums = np.empty(width * channels + 2 * gap, np.uint16)
     _pool(flat, height, stride, gap, sums, pooled.reshape(size[1], -1))
