@@ -39,19 +39,27 @@ def shrink_quickly(image: np.ndarray, size: Size) -> np.ndarray:
     # Decoders pad their rows, and so does a slice. This view spans the padding without a copy.
     stride = image.strides[0]
     flat = as_strided(image, [(height - 1) * stride + width * channels], [1], writeable=False)
-    gap = (round(width / size[0] / 3) | 1) * channels  # odd, to cancel one-pixel stripes
+    span = min(round(width / size[0]), 32)  # or the sums would overflow
     pooled = np.empty((size[1], *image.shape[1:]), np.uint8)
-    sums = np.empty(width * channels + 2 * gap, np.uint16)
-    _pool(flat, height, stride, gap, sums, pooled.reshape(size[1], -1))
+    sums = np.empty((2, (width + span) * channels), np.uint16)
+    _pool(flat, height, stride, span, channels, *sums, pooled.reshape(size[1], -1))
     return cv2.resize(pooled, size, interpolation=cv2.INTER_LINEAR)
 
 
 @kernel
 def _pool(
-    flat: np.ndarray, height: int, stride: int, gap: int, sums: np.ndarray, out: np.ndarray
+    flat: np.ndarray,
+    height: int,
+    stride: int,
+    span: int,
+    channels: int,
+    columns: np.ndarray,
+    boxes: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Average four rows spread over each row of `out`, and smooth along it with [1, 2, 1] / 4."""
-    count, middle, after = out.shape[1], sums[gap:], sums[2 * gap :]
+    """Average four rows spread over each row of `out`, and `span` pixels around each place."""
+    count, reach = out.shape[1], span // 2 * channels
+    middle, scale = columns[reach:], np.uint16(65535 // (8 * span) + 1)
     for y in range(len(out)):
         a = flat[(8 * y + 1) * height // (8 * len(out)) * stride :]
         b = flat[(8 * y + 3) * height // (8 * len(out)) * stride :]
@@ -59,11 +67,19 @@ def _pool(
         d = flat[(8 * y + 7) * height // (8 * len(out)) * stride :]
         for x in range(count):
             middle[x] = np.uint16(a[x]) + b[x] + c[x] + d[x]
-        for x in range(gap):
-            sums[x], middle[count + x] = middle[x], middle[count - gap + x]
+        for x in range(reach):
+            columns[x], middle[count + x] = middle[x % channels], middle[count + x - channels]
+        # An even span ends halfway through a pixel on both sides.
+        ends, right = np.uint16(1 + span % 2), columns[2 * reach :]
+        for x in range(count):
+            boxes[x] = (columns[x] + right[x]) * ends + 4 * span
+        for offset in range(channels, 2 * reach, channels):
+            shifted = columns[offset:]
+            for x in range(count):
+                boxes[x] += 2 * shifted[x]
         line = out[y]
         for x in range(count):
-            line[x] = np.uint16(sums[x] + 2 * middle[x] + after[x] + 8) >> np.uint16(4)
+            line[x] = min(np.uint16(np.uint32(boxes[x]) * scale >> 16), np.uint16(255))
 
 
 def scale_box(box: Box, source: Size, target: Size) -> Box:

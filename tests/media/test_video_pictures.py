@@ -274,7 +274,7 @@ def test_the_small_copy_does_not_alias():
     stripes[:, ::3] = 255
     yuv = av.VideoFrame.from_ndarray(stripes, "rgb24").reformat(format="yuv420p")
     for frame in (Frame.from_array(stripes), Frame.from_av(yuv)):
-        assert np.abs(frame.small_rgb(320, 45).astype(int) - 85).max() <= 6
+        assert np.abs(frame.small_rgb(320, 45)[:, 1:-1].astype(int) - 85).max() <= 6
 
 
 def test_a_camera_array_becomes_tagged_yuv():

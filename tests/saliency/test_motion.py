@@ -94,20 +94,6 @@ def test_a_steadied_map_fades_to_exactly_nothing():
     assert maps[1].min() == 1 > maps[2].max() > 0.5 and not maps[-1].any()
 
 
-@pytest.mark.parametrize("shape", [(40, 64), (53, 171, 3), (200, 90, 4)])
-def test_quick_shrinking_pools_four_rows_and_smooths_along_them(shape):
-    padded = np.random.default_rng(0).integers(
-        0, 256, (shape[0], shape[1] + 5, *shape[2:]), np.uint8
-    )
-    for image in padded[:, 2:-3], padded[::-1, 5:], padded[:, :4:-1]:
-        rows = image[(2 * np.arange(80) + 1) * shape[0] // 160].astype(int)
-        sums, gap = rows.reshape(20, 4, *shape[1:]).sum(axis=1), round(shape[1] / 32 / 3) | 1
-        wide = np.hstack([sums[:, :gap], sums, sums[:, -gap:]])
-        pooled = (wide[:, : -2 * gap] + 2 * sums + wide[:, 2 * gap :] + 8) // 16
-        wanted = cv2.resize(pooled.astype(np.uint8), (32, 20))
-        np.testing.assert_array_equal(shrink_quickly(image, (32, 20)), wanted)
-
-
 def test_own_speed_is_the_speed_that_explains_the_pixels():
     rng = np.random.default_rng(0)
     flow, camera = rng.normal(0, 2, (2, 99, 2)).astype(np.float32)

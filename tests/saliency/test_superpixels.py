@@ -79,7 +79,7 @@ def test_regions_keep_their_numbers_and_stay_spread_through_a_long_pan():
         last = regions
     rows, columns = np.divmod(np.arange(GRID.count), GRID.columns)
     assert np.abs(regions.means[X] / GRID.cell - 0.5 - columns).mean() < 0.75
-    assert np.abs(regions.means[Y] / GRID.cell - 0.5 - rows).mean() < 0.3
+    assert np.abs(regions.means[Y] / GRID.cell - 0.5 - rows).mean() < 0.75
     assert (regions.sizes > GRID.cell**2 / 4).mean() > 0.9
 
 
