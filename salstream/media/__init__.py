@@ -10,3 +10,7 @@ Files, in short::
             writer.write(picture)                               # from any one thread
     source.damage, writer.notes                                 # lists of one-line messages
 """
+
+import os
+
+os.environ.setdefault("SVT_LOG", "0")  # the only way to keep the AV1 encoder off stderr

@@ -31,6 +31,7 @@ class Decoding:
         from_s: float = 0.0,
         threads: int = 0,
         stop: Event | None = None,
+        rough: bool = False,
     ) -> None:
         self.losses = Losses()
         self.reached_end = False
@@ -38,7 +39,7 @@ class Decoding:
         self._path, self._container, self.stream = path, stream.container, stream
         self._origin_s, self._from_s = float(origin_s), from_s
         self._tick_s = float(exact(stream.time_base))
-        self._decoder = _decoder(stream, threads)
+        self._decoder = _decoder(stream, threads, rough)
         self._stop = stop or Event()
         # Edges that the container, and not the codec, tells players to hide.
         edges = stream.cctx.coded_side_data.get("frame_cropping", bytes(16))
@@ -119,13 +120,17 @@ class Decoding:
         yield from packets
 
 
-def _decoder(stream: VideoStream, threads: int) -> VideoCodecContext:
+def _decoder(stream: VideoStream, threads: int, rough: bool) -> VideoCodecContext:
     decoder = stream.cctx
     tags = {key.lower(): value for key, value in stream.metadata.items()}
     if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
         # FFmpeg's own VP8 and VP9 decoders ignore the alpha that WebM carries.
         decoder = av.Codec(_ALPHA_DECODERS[decoder.name], "r").create("video")
-    decoder.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+    options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+    # Deblocking is a quarter of the work, and hardly shows once an HD picture is scaled down.
+    if rough and decoder.name in ("h264", "hevc") and min(decoder.width, decoder.height) >= 720:
+        options["skip_loop_filter"] = "all"
+    decoder.options = options
     decoder.thread_type = "AUTO"
     decoder.thread_count = threads
     return decoder

@@ -1,6 +1,5 @@
 """From pictures to what an encoder takes: a tagged stream, and frames in its pixel format."""
 
-import os
 from fractions import Fraction
 
 import av
@@ -18,8 +17,6 @@ from salstream.media.planes import planes_of
 def add_stream(
     output: OutputContainer, encoder: Encoder, model: Picture, rate: Fraction
 ) -> VideoStream:
-    if encoder.name == "libsvtav1":
-        os.environ.setdefault("SVT_LOG", "0")  # the only way to keep it off stderr
     stream = output.add_stream(encoder.name, rate, encoder.options)
     assert isinstance(stream, VideoStream)
     context, colour = stream.cctx, model.colour

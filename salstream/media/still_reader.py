@@ -112,7 +112,9 @@ class StillSource(Source):
             codec=(image.format or "").lower().replace("mpo", "jpeg"),
         )
 
-    def frames(self, stop: threading.Event | None = None) -> Generator[Frame, None, None]:
+    def frames(
+        self, stop: threading.Event | None = None, *, rough: bool = False
+    ) -> Generator[Frame, None, None]:
         pixels = self.pixels()
         if pixels.dtype.kind == "f":
             pixels = (np.nan_to_num(pixels).clip(0, 1) * 65535 + 0.5).astype(np.uint16)

@@ -121,9 +121,11 @@ class VideoSource(Source):
             codec=stream.cctx.codec.canonical_name,
         )
 
-    def frames(self, stop: Event | None = None) -> Generator[Frame, None, None]:
+    def frames(
+        self, stop: Event | None = None, *, rough: bool = False
+    ) -> Generator[Frame, None, None]:
         self.damage = []
-        with self._decoding(stop) as (decoding, pictures):
+        with self._decoding(stop, rough) as (decoding, pictures):
             step = max(1, round(1 / (self.info.rate * self.time_base)))
             stamped = ((frame, self._ticks(frame)) for frame in pictures)
             timed = deinterlace(repair(stamped, step, round(1 / self.time_base)))
@@ -139,14 +141,18 @@ class VideoSource(Source):
             self.damage = decoding.losses.lines()
 
     @contextmanager
-    def _decoding(self, stop: Event | None) -> Iterator[tuple[Decoding, Iterator[av.VideoFrame]]]:
+    def _decoding(
+        self, stop: Event | None, rough: bool = False
+    ) -> Iterator[tuple[Decoding, Iterator[av.VideoFrame]]]:
         """A decoder whose frames begin no later than the span, if the file has any that early."""
         from_s = self.span.start_s if self._can_skip else 0.0
         for lead_s in (0, _RECOVERY_S):
             with demux.open_container(self.path) as container:
                 stream = container.streams[self.stream_index]
                 assert isinstance(stream, VideoStream)
-                decoding = Decoding(self.path, stream, self.origin_s, from_s, self.threads, stop)
+                decoding = Decoding(
+                    self.path, stream, self.origin_s, from_s, self.threads, stop, rough
+                )
                 pictures = decoding.frames(lead_s)
                 first = list(islice(pictures, 1))
                 in_time = any((self._ticks(each) or 0) * self.time_base <= from_s for each in first)

@@ -60,15 +60,22 @@ def limited_threads(threads: int) -> Iterator[None]:
         _codec_threads.reset(token)
 
 
-def file_loop(source: Source, *steps: Callable[[Any], Any], meter: Meter) -> FrameLoop:
+def file_loop(
+    source: Source, *steps: Callable[[Any], Any], meter: Meter, rough: bool = False
+) -> FrameLoop:
     """A loop that can be left at once, even on the long way to the start of a span."""
     stop = Event()
-    return FrameLoop(source.frames(stop), *steps, meter=meter, interrupt=stop.set)
+    return FrameLoop(source.frames(stop, rough=rough), *steps, meter=meter, interrupt=stop.set)
 
 
 @contextmanager
 def file_pass(
-    source: Source, *steps: Callable[[Any], Any], meter: Meter, phase: str, progress: OnProgress
+    source: Source,
+    *steps: Callable[[Any], Any],
+    meter: Meter,
+    phase: str,
+    progress: OnProgress,
+    rough: bool = False,
 ) -> Iterator[Iterator[Any]]:
     """Every frame of `source`, through `steps`, with progress reported as the caller takes them."""
     source.threads = _codec_threads.get() or source.threads
@@ -83,7 +90,7 @@ def file_pass(
     if source.info.still:
         yield counted(_in_turn(source, steps, meter))
         return
-    with file_loop(source, *steps, meter=meter) as loop:
+    with file_loop(source, *steps, meter=meter, rough=rough) as loop:
         yield counted(loop)
 
 

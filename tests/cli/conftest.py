@@ -1,5 +1,6 @@
 import os
 import sys
+from unittest.mock import patch
 
 import pytest
 
@@ -11,7 +12,6 @@ def salstream_cli(monkeypatch, capsys, tmp_path):
     """Run the command line in this process, inside `tmp_path`. Gives (exit code, out, err)."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(app, "handle_interrupts", lambda: None)
-    monkeypatch.setattr(os, "environ", os.environ.copy())
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
 
     def run(*arguments):
@@ -20,4 +20,5 @@ def salstream_cli(monkeypatch, capsys, tmp_path):
             app.main()
         return ended.value.code, *capsys.readouterr()
 
-    return run
+    with patch.dict(os.environ):
+        yield run

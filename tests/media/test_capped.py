@@ -27,8 +27,9 @@ def test_only_a_file_under_the_cap_gets_its_name(tmp_path):
     video_bytes = measure_sizes(open_source(writer.path)).video_bytes
     assert (writer.frames, writer.video_bytes) == (10, pytest.approx(video_bytes, abs=10))
     with pytest.raises(TooLargeError) as refused:
-        copy(path, tmp_path / "b.mp4", size)
-    assert refused.value.size_bytes == size and len(list(tmp_path.iterdir())) == 2
+        copy(path, tmp_path / "b.mp4", size - 50)  # x264's size can vary by a few bytes
+    assert refused.value.size_bytes == pytest.approx(size, abs=49)
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_converted_sound_keeps_to_its_rate(tmp_path):

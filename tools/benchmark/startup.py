@@ -1,4 +1,4 @@
-"""Time to the first result, against importing the libraries: `python -m tools.benchmark.startup`."""
+"""Time to the first result, against bare imports: `python -m tools.benchmark.startup`."""
 
 import os
 from pathlib import Path

@@ -37,7 +37,9 @@ class _Unopened(Source):
     def __init__(self, path: Path, still: bool) -> None:
         self.path, self.info = path, Info((1, 1), (1, 1), still)
 
-    def frames(self, stop: Event | None = None) -> Generator[Frame, None, None]:
+    def frames(
+        self, stop: Event | None = None, *, rough: bool = False
+    ) -> Generator[Frame, None, None]:
         yield from ()
 
 

@@ -174,10 +174,10 @@ class _Run:
             if self.writers or (saved and names.boxes):
                 times_s = self._render(plans, self.meter if saved else _SecondPass(self.meter))
             for name, plan in zip(names.plans, plans, strict=False):
-                with writing(Path(name)):
+                with writing(name):
                     temporaries[name].write_text(to_text(plan), encoding="utf-8")
             for name, plan in zip(names.boxes, plans, strict=False):
-                with writing(Path(name)):
+                with writing(name):
                     write_boxes(temporaries[name], plan, times_s)
         return plans
 

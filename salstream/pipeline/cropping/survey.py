@@ -75,7 +75,9 @@ def survey(
     planners = [Planner(source.info.size, framing, still=still) for framing in framings]
     watcher = _Watcher(ready_detector(detection, still=still, progress=progress), source, meter)
     times_s, end_s = array("d"), 0.0
-    with file_pass(source, watcher, meter=meter, phase="Analysing", progress=progress) as frames:
+    with file_pass(
+        source, watcher, meter=meter, phase="Analysing", progress=progress, rough=True
+    ) as frames:
         for seen in frames:
             stamp, found = seen.stamp, seen.saliency
             times_s.append(stamp.seconds)

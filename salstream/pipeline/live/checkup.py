@@ -141,7 +141,6 @@ def encoder_opens(name: str) -> bool:
     """A hardware encoder is listed whether or not its hardware is there."""
     import av
 
-    os.environ.setdefault("SVT_LOG", "0")
     try:
         context = av.Codec(name, "w").create("video")
         context.width, context.height, context.time_base = 320, 180, Fraction(1, 30)

@@ -1,7 +1,7 @@
 """Measure `salstream webcam` at 720p and 30 fps with no window.
 
-    python -m tools.benchmark_live [VIDEO] [--seconds 20] [-- MORE WEBCAM OPTIONS]
-    python -m tools.benchmark_live [VIDEO] --soak 600
+    python -m tools.benchmark.live [VIDEO] [--seconds 20] [-- MORE WEBCAM OPTIONS]
+    python -m tools.benchmark.live [VIDEO] --soak 600
 
 The first runs the command on a paced file and on two loopback streams. The second records a blurred
 loopback stream, and prints memory and latency for each tenth of the run (Linux only).
@@ -27,7 +27,7 @@ from salstream.pipeline.live.status import LiveProgress
 from salstream.pipeline.reports import Progress
 from tools.loopback import LoopbackCamera
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 SIZE, FPS, FRAMES = (1280, 720), 30, 150
 TARGETS = {"dropped": 0.01, "p95_ms": 1000 / FPS / 2, "cpu": 0.25}
 

@@ -1,6 +1,6 @@
 """Time the file commands against plain PyAV with the same encoder settings.
 
-    python -m tools.benchmark_files VIDEO
+    python -m tools.benchmark.files VIDEO
 
 VIDEO is 8-bit 4:2:0. `annotate` and `compress` are timed against a transcode, and `crop` against a
 centre crop. Each run is a new process, so start-up counts. Left to choose its rate, `compress`
@@ -58,12 +58,18 @@ def run(*arguments: object) -> tuple[float, float, float]:
     return perf_counter() - began_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def plain(job: str, video: Path, output: Path) -> tuple[object, ...]:
+    """Python's arguments for the peer of `job`."""
+    return "-c", _PLAIN, video, output, *_JOBS[job]
+
+
 def measure(job: str, video: Path, output: Path, runs: int) -> str:
     """A row of the table. The two take turns, so that a change of load falls on both."""
     ours = "-m", "salstream", *job.split(), video, "-o", output, "--overwrite", "--quiet"
-    plain = "-c", _PLAIN, video, output, *_JOBS[job]
     run(*ours, "--end", 0.2, "--crf", 24)  # so that the kernels are compiled
-    pairs = np.median([(run(*ours), run(*plain)) for _ in range(runs)], axis=0).T
+    pairs = np.median(
+        [(run(*ours), run(*plain(job, video, output))) for _ in range(runs)], axis=0
+    ).T
     times = [f"{mine:.1f} s | {peer:.1f} s | {mine / peer:.2f}" for mine, peer in pairs[:2]]
     return f"| `{job}` | {' | '.join(times)} | {pairs[2, 0]:.0f} MB |"
 

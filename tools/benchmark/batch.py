@@ -1,4 +1,4 @@
-"""Time a batch of stills through the command line: `python -m tools.benchmark_batch IMAGES`.
+"""Time a batch of stills through the command line: `python -m tools.benchmark.batch IMAGES`.
 
 It copies IMAGES over and over to make COUNT stills, then times three runs: all of them held to one
 core, all of them with --jobs, and a tenth of them with --jobs. Linux only.

@@ -1,9 +1,9 @@
 """How well `crop` frames labelled video and portraits, beside a centre crop.
 
-    python -m tools.benchmark_crop ../shared/data
+    python -m tools.benchmark.crop ../shared/data
 
 The folder holds davis/NAME.mp4 with a mask for each frame in davis/NAME/, and portraits/images/
-with portraits/masks/. Speed is measured by `tools.benchmark_files`.
+with portraits/masks/. Speed is measured by `tools.benchmark.files`.
 """
 
 import argparse
