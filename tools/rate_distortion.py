@@ -1,6 +1,6 @@
 """Rate-distortion curves of `compress` on labelled video, scored against the true masks.
 
-    python -m tools.rate_distortion ../shared/data/davis --plot docs/images/rate_distortion.png
+    python -m tools.rate_distortion DAVIS --plot docs/images/rate_distortion.png
 
 The folder holds NAME.mp4 with one mask for each frame in NAME/. Saving is the bytes saved against
 a plain encode at CRF 24, at equal luma PSNR inside the labelled object; loss is the PSNR given up

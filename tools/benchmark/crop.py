@@ -1,6 +1,6 @@
 """How well `crop` frames labelled video and portraits, beside a centre crop.
 
-    python -m tools.benchmark.crop ../shared/data
+    python -m tools.benchmark.crop DATA
 
 The folder holds davis/NAME.mp4 with a mask for each frame in davis/NAME/, and portraits/images/
 with portraits/masks/. Speed is measured by `tools.benchmark.files`.
