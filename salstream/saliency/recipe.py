@@ -21,10 +21,11 @@ class Recipe:
     still: bool
     new_cue: Callable[[], Cue]
     gwb: GwbSettings
+    new_flow: Callable[[], FlowEstimator] | None = None
     regions: int = 400
     cell: int = 12
+    compactness: float = 22
     cue_weight: float = 0
-    new_flow: Callable[[], FlowEstimator] | None = None
 
     @classmethod
     def of(cls, settings: Detection, *, still: bool, appearance_only: bool) -> "Recipe":
@@ -43,17 +44,16 @@ class Recipe:
                 use_motion=not appearance_only,
             )
             flow = partial(FlowEstimator, fine=False)
-            return cls(still, cue, gwb, 1000 if still else 400, 12, 60, flow)
-        cell = 18 if still else 12
-        if settings.seeds == "motion":
-            return cls(still, MotionCue, gwb, cell=cell, new_flow=partial(FlowEstimator, fine=True))
-        return cls(still, BoundaryCue, gwb, cell=cell)
+            return cls(still, cue, gwb, flow, regions=1000 if still else 400, cue_weight=60)
+        if settings.seeds == "motion" and not still:
+            return cls(still, MotionCue, gwb, partial(FlowEstimator, fine=True))
+        return cls(still, BoundaryCue, gwb, cell=18 if still else 12, compactness=32)
 
     def grid(self, size: Size) -> Grid:
         return Grid.fitting(size, self.regions, self.cell)
 
     def new_shot(self, size: Size) -> Shot:
-        superpixels = Superpixels(self.grid(size), cue_weight=self.cue_weight)
+        superpixels = Superpixels(self.grid(size), self.compactness, self.cue_weight)
         return Shot(
             superpixels, self.new_cue(), self.new_flow() if self.new_flow else None, self.gwb
         )
