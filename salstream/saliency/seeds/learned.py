@@ -14,10 +14,10 @@ from salstream.saliency.superpixels import CUE, Regions
 from salstream.scaling import size_of
 
 FOREGROUND_ABOVE = 0.85
-BACKGROUND_BELOW = 0.1
+BACKGROUND_BELOW = 0.2
 STILL_PIXELS = 256 * 256
 FADE = 0.007  # the confidence lost per grey level that the flow leaves unexplained
-LOYALTY = 0.25  # the subject so far counts as moving this much, so a waving hand keeps its body
+LOYALTY = 0.2  # the subject so far counts as moving this much, so a waving hand keeps its body
 MOTION_GAIN, STILLNESS_LOSS = 6.0, 2.0  # logits, for a network that takes no motion itself
 _STEPS = 127 / LOGIT_LIMIT
 _SIGMOID = np.rint(255 / (1 + np.exp((128 - np.arange(256)) / _STEPS))).astype(np.uint8)

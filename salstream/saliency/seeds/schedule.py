@@ -18,7 +18,7 @@ WHOLE_EVERY = 15  # frames
 CHANGE = 10.0  # grey levels around the subject, summed over frames, that the flow did not explain
 STRAY = 0.01  # the share of the frame that must move outside the window to be looked at
 MARGIN = 0.2  # around the subject, as a share of its size
-_LEAST_MARGIN = 8  # pixels
+_LEAST_MARGIN = 6  # pixels
 _LARGEST_WINDOW = 0.6  # as a share of the frame
 
 Window = tuple[slice, slice]
