@@ -18,6 +18,7 @@ from augment import Sample, Sampler
 from data import Pair, as_input, load_pairs
 from depthwise import quicken
 from model import SeedNet
+from restore import restore
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
@@ -25,6 +26,7 @@ BATCH = 16
 SHAPES = ((224, 128), (256, 160), (256, 160), (192, 192), (192, 192), (224, 224), (128, 224))
 PEAK_RATES = (4e-4, 1.5e-3)  # backbone, decoder
 AVERAGE_EVERY = 8
+HAS_BFLOAT16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()  # emulating it is far slower
 
 
 def mask_loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
@@ -38,12 +40,18 @@ def mask_loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
     return functional.binary_cross_entropy_with_logits(logits, truth) + 1 - overlap.mean()
 
 
+def stacked(samples: list[Sample]) -> tuple[torch.Tensor, torch.Tensor]:
+    """The network's two inputs."""
+    motion = np.stack([sample.motion for sample in samples])
+    return as_input([sample.rgb for sample in samples]), torch.from_numpy(motion)[:, None]
+
+
 def batch_loss(model: SeedNet, sampler: Sampler) -> torch.Tensor:
     shape = SHAPES[sampler.rng.integers(len(SHAPES))]
-    images, masks, motion = zip(*(sampler.draw(*shape) for _ in range(BATCH)), strict=True)
-    with torch.autocast("cpu", torch.bfloat16):
-        fine, coarse = model(as_input(images), torch.from_numpy(np.stack(motion))[:, None])
-    truth = torch.from_numpy(np.stack(masks))[:, None] / 255
+    samples = [sampler.draw(*shape) for _ in range(BATCH)]
+    with torch.autocast("cpu", torch.bfloat16, HAS_BFLOAT16):
+        fine, coarse = model(*stacked(samples))
+    truth = torch.from_numpy(np.stack([sample.mask for sample in samples]))[:, None] / 255
     fine = functional.interpolate(fine.float(), scale_factor=2.0, mode="bilinear")
     return mask_loss(fine, truth) + 0.4 * mask_loss(coarse.float(), truth)
 
@@ -64,12 +72,10 @@ def score(model: torch.nn.Module, samples: list[Sample]) -> tuple[float, float]:
     """MAE, and F (β² = 0.3) at one half over the samples that have a subject."""
     errors, fs = [], []
     for start in range(0, len(samples), BATCH):
-        images, masks, motion = zip(*samples[start : start + BATCH], strict=True)
-        with torch.autocast("cpu", torch.bfloat16):
-            batch = (
-                model(as_input(images), torch.from_numpy(np.stack(motion))[:, None]).float().numpy()
-            )
-        for logits, mask in zip(batch, masks, strict=True):
+        some = samples[start : start + BATCH]
+        with torch.autocast("cpu", torch.bfloat16, HAS_BFLOAT16):
+            batch = model(*stacked(some)).float().numpy()
+        for logits, (_, mask, _) in zip(batch, some, strict=True):
             guess = torch.from_numpy(cv2.resize(logits[0], mask.shape[::-1])).sigmoid().numpy()
             truth, found = mask > 127, guess > 0.5
             errors.append(np.abs(guess - truth).mean())
@@ -78,13 +84,21 @@ def score(model: torch.nn.Module, samples: list[Sample]) -> tuple[float, float]:
     return float(np.mean(errors)), float(np.mean(fs))
 
 
+def score_all(model: torch.nn.Module, sets: dict[str, list[Sample]]) -> tuple[float, str]:
+    """The summed error, and a line that gives each set's scores."""
+    scores = {name: score(model, samples) for name, samples in sets.items()}
+    report = "  ".join(f"{name} MAE {e:.4f} F {f:.4f}" for name, (e, f) in scores.items())
+    return sum(e for e, _ in scores.values()), report
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--steps", type=int, default=27_000)
+    parser.add_argument("--steps", type=int, default=20_000)
     parser.add_argument("--check-every", type=int, default=2000)
     parser.add_argument("--photos-only", action="store_true", help="no augmentation towards video")
+    parser.add_argument("--start", type=Path, help="an exported network to go on from")
     args = parser.parse_args()
 
     torch.set_num_threads(1)
@@ -92,8 +106,11 @@ def main() -> None:
     torch.manual_seed(0)
     pairs = load_pairs(args.data)
     sets = validation_sets([p for p in pairs if p.held_out])
-    model = SeedNet(pretrained=True).to(memory_format=torch.channels_last).train()
-    quicken(model)
+    model = SeedNet(pretrained=True).to(memory_format=torch.channels_last)
+    if args.start:
+        restore(model, args.start, stacked(sets["video"][:200]))
+        print(f"start  {score_all(model.eval(), sets)[1]}", flush=True)
+    quicken(model.train())
     average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.98), use_buffers=True).eval()
     groups = [
         [p for name, p in model.named_parameters() if name.startswith("backbone") == in_backbone]
@@ -123,10 +140,9 @@ def main() -> None:
         if step % AVERAGE_EVERY == 0:
             average.update_parameters(model)
         if step % args.check_every == 0 or step == args.steps:
-            scores = {name: score(average, samples) for name, samples in sets.items()}
-            report = "  ".join(f"{name} MAE {e:.4f} F {f:.4f}" for name, (e, f) in scores.items())
+            error, report = score_all(average, sets)
             print(f"step {step}  {time.monotonic() - started:.0f} s  {report}", flush=True)
-            if (error := sum(e for e, _ in scores.values())) < best:
+            if error < best:
                 best = error
                 torch.save(average.module.state_dict(), args.run / "best.pt")
             state = {name: part.state_dict() for name, part in parts.items()}
