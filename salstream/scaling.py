@@ -1,5 +1,7 @@
 """Resizing whose cost hardly depends on the larger of the two sizes."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -8,6 +10,7 @@ from salstream.jit import kernel
 
 Size = tuple[int, int]  # width, height
 Box = tuple[int, int, int, int]  # x, y, width, height
+_PARTS = 64  # that a box is measured in, at most: 64 × 4 rows × 255 fits 16 bits
 
 
 def size_of(image: np.ndarray) -> Size:
@@ -33,17 +36,40 @@ def shrink_quickly(image: np.ndarray, size: Size) -> np.ndarray:
     if width < 2 * size[0] or height < 2 * size[1]:
         return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
     assert image.dtype == np.uint8
+    if width > _PARTS * size[0]:
+        return shrink_quickly(image[:, ::2], size)
     channels = image.size // (width * height)
+    assert channels <= 4
     if not image[0].flags.c_contiguous or image.strides[0] < 0:
         image = np.ascontiguousarray(image)
     # Decoders pad their rows, and so does a slice. This view spans the padding without a copy.
     stride = image.strides[0]
     flat = as_strided(image, [(height - 1) * stride + width * channels], [1], writeable=False)
-    span = min(round(width / size[0]), 32)  # or the sums would overflow
-    pooled = np.empty((size[1], *image.shape[1:]), np.uint8)
-    sums = np.empty((2, (width + span) * channels), np.uint16)
-    _pool(flat, height, stride, span, channels, *sums, pooled.reshape(size[1], -1))
-    return cv2.resize(pooled, size, interpolation=cv2.INTER_LINEAR)
+    small = np.empty((size[1], size[0], *image.shape[2:]), np.uint8)
+    columns, boxes = _row(width, channels), _row(size[0], channels)
+    spare = np.zeros(width + 2, np.uint64)
+    _pool(flat, height, stride, *_boxes(width, size[0], channels), *columns, spare, *boxes,
+          small.reshape(size[1], -1))  # fmt: skip
+    return small
+
+
+def _row(width: int, channels: int) -> tuple[np.ndarray, np.ndarray]:
+    """A row of 16-bit values, and a view in which a pixel's channels start one 64-bit word."""
+    values = np.zeros(width * channels + 4, np.uint16)
+    return values[:-4], np.ndarray(width, np.uint64, values.data, strides=[2 * channels])
+
+
+@lru_cache(maxsize=16)
+def _boxes(width: int, count: int, channels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each of `count` boxes ends, and what turns the sum over it into a mean.
+
+    An end is a pixel's number and two weights: its parts after the end, and before it.
+    """
+    parts = _PARTS * count // width
+    places = np.arange(count + 1) * width * parts // count
+    pixels, before = np.divmod(places[1:], parts)
+    ends = np.column_stack([pixels, parts - before, before]).astype(np.uint64)
+    return ends, np.repeat(0.25 / np.diff(places), channels).astype(np.float32)
 
 
 @kernel
@@ -51,35 +77,37 @@ def _pool(
     flat: np.ndarray,
     height: int,
     stride: int,
-    span: int,
-    channels: int,
+    ends: np.ndarray,
+    scales: np.ndarray,
     columns: np.ndarray,
+    column_words: np.ndarray,
+    totals: np.ndarray,
     boxes: np.ndarray,
+    box_words: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Average four rows spread over each row of `out`, and `span` pixels around each place."""
-    count, reach = out.shape[1], span // 2 * channels
-    middle, scale = columns[reach:], np.uint16(65535 // (8 * span) + 1)
+    """Sum four rows spread over each row of `out`, then each box along it.
+
+    One addition of words serves all channels. The running totals carry from one channel into the
+    next, but their differences do not, because the sum over a box fits 16 bits.
+    """
     for y in range(len(out)):
         a = flat[(8 * y + 1) * height // (8 * len(out)) * stride :]
         b = flat[(8 * y + 3) * height // (8 * len(out)) * stride :]
         c = flat[(8 * y + 5) * height // (8 * len(out)) * stride :]
         d = flat[(8 * y + 7) * height // (8 * len(out)) * stride :]
-        for x in range(count):
-            middle[x] = np.uint16(a[x]) + b[x] + c[x] + d[x]
-        for x in range(reach):
-            columns[x], middle[count + x] = middle[x % channels], middle[count + x - channels]
-        # An even span ends halfway through a pixel on both sides.
-        ends, right = np.uint16(1 + span % 2), columns[2 * reach :]
-        for x in range(count):
-            boxes[x] = (columns[x] + right[x]) * ends + 4 * span
-        for offset in range(channels, 2 * reach, channels):
-            shifted = columns[offset:]
-            for x in range(count):
-                boxes[x] += 2 * shifted[x]
-        line = out[y]
-        for x in range(count):
-            line[x] = min(np.uint16(np.uint32(boxes[x]) * scale >> 16), np.uint16(255))
+        for x in range(len(columns)):
+            columns[x] = np.uint16(a[x]) + b[x] + c[x] + d[x]
+        total = start = np.uint64(0)
+        for x in range(len(column_words)):
+            total += column_words[x]
+            totals[x + 1] = total
+        for x in range(len(ends)):
+            at = ends[x, 0]
+            end = totals[at] * ends[x, 1] + totals[at + np.uint64(1)] * ends[x, 2]
+            box_words[x], start = end - start, end
+        for x in range(len(boxes)):
+            out[y, x] = np.int32(np.float32(np.int32(boxes[x])) * scales[x] + np.float32(0.5))
 
 
 def scale_box(box: Box, source: Size, target: Size) -> Box:

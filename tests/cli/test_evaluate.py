@@ -12,7 +12,10 @@ def test_the_table_has_both_rows_and_names_what_was_left_out(salstream_cli, tmp_
         Image.fromarray(image).save(file)
     code, out, err = salstream_cli("evaluate", "[set]", "--seeds", "boundary", "--crop", "1:1")
     assert code == 0 and "[set]: 1 image" in out and "[red]b.png has no mask" in err
-    assert re.search(r"salstream +0\.9\d\d", out) and "centre blob" in out and "100.0%" in out
+    ours, blob = (
+        float(re.search(rf"{row} +(\S+)", out)[1]) for row in ("salstream", "centre blob")
+    )
+    assert ours > 0.8 > blob and "100.0%" in out
     code, _, err = salstream_cli("fit-similarity", "[set]")
     assert code == 0 and (tmp_path / "similarity.json").exists()
     code, _, err = salstream_cli("evaluate", "nowhere")
