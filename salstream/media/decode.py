@@ -6,6 +6,7 @@ from fractions import Fraction
 from itertools import takewhile
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -126,7 +127,7 @@ def _decoder(stream: VideoStream, threads: int, rough: bool) -> VideoCodecContex
     if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
         # FFmpeg's own VP8 and VP9 decoders ignore the alpha that WebM carries.
         decoder = av.Codec(_ALPHA_DECODERS[decoder.name], "r").create("video")
-    options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+    options: dict[str, Any] = {"max_pixels": str(MAX_VIDEO_PIXELS)}
     # Deblocking is a quarter of the work, and hardly shows once an HD picture is scaled down.
     if rough and decoder.name in ("h264", "hevc") and min(decoder.width, decoder.height) >= 720:
         options["skip_loop_filter"] = "all"
