@@ -11,18 +11,15 @@ from rich.text import Text
 from salstream.cli.terminal import console, literal, say
 from salstream.pipeline.batch.results import BatchProgress, BatchReport, FileResult
 from salstream.pipeline.reports import Progress
+from salstream.plurals import counted
 
 _FILE_BAR_COLUMNS = 16
 _RUNNING_ROWS = 8
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def tally(progress: BatchProgress) -> str:
     """Such as "120 of 500 files, 2 failed"."""
-    line = f"{progress.ended:,} of {count(progress.total, 'file')}"
+    line = f"{progress.ended:,} of {counted(progress.total, 'file')}"
     return f"{line}, {progress.failed:,} failed" if progress.failed else line
 
 
@@ -74,7 +71,7 @@ def show_batch(batch: BatchReport, *, quiet: bool) -> None:
         "ignored (other files, earlier outputs)": len(batch.ignored),
     }
     parts = [f"{len(batch.done):,} done", *(f"{n:,} {what}" for what, n in counts.items() if n)]
-    label = f"{count(len(batch.files), 'file')} in {batch.stats.elapsed_s:.1f} s:"
+    label = f"{counted(len(batch.files), 'file')} in {batch.stats.elapsed_s:.1f} s:"
     say(", ".join(parts), label, "bold red" if batch.failed else "green")
 
 

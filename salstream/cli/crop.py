@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from salstream.cli import options as common
-from salstream.cli.batch import count
 from salstream.cli.files import run_job, shared_options
 from salstream.cli.terminal import say
 from salstream.pipeline.batch.results import BatchReport
+from salstream.plurals import counted
 from salstream.settings.framing import MAX_ZOOM, Fit
 
 if TYPE_CHECKING:
@@ -108,9 +108,9 @@ def show_doubtful_files(batch: BatchReport) -> None:
         doubts[report.input] = max((sum(bool(s.doubt) for s in p.shots) for p in videos), default=0)
     doubtful = (+doubts).most_common()
     for input, shots in doubtful[:_LISTED_DOUBTS]:
-        say(f"{input}: {count(shots, 'doubtful shot')}", "Check", "yellow")
+        say(f"{input}: {counted(shots, 'doubtful shot')}", "Check", "yellow")
     if more := doubtful[_LISTED_DOUBTS:]:
-        say(f'and {count(len(more), "more file")}: --save-plan marks such shots with "doubt"')
+        say(f'and {counted(len(more), "more file")}: --save-plan marks such shots with "doubt"')
 
 
 def show_plans(report: "CropReport") -> None:
@@ -118,7 +118,7 @@ def show_plans(report: "CropReport") -> None:
     for label, plan in report.plans.items():
         facts = ["{}x{}".format(*plan.output_size)]
         if plan.end_s:
-            facts.append(count(len(plan.shots), "shot"))
+            facts.append(counted(len(plan.shots), "shot"))
         facts.append("no subject" if plan.kept is None else f"{plan.kept:.0%} of the saliency kept")
         say(", ".join(facts), label.replace("x", ":"), "bold")
         spans = enumerate(plan.spans(), 1) if plan.end_s else ()

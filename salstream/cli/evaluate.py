@@ -11,6 +11,7 @@ from salstream.cli import options as common
 from salstream.cli.display import job_display
 from salstream.cli.terminal import literal, say
 from salstream.pipeline.reports import Progress
+from salstream.plurals import counted
 
 if TYPE_CHECKING:
     from salstream.evaluation.report import Evaluation
@@ -85,7 +86,7 @@ def _empty_table(title: str, columns: list[str]) -> Table:
 def _table(result: "Evaluation") -> Table:
     kind = "clip" if result.is_video else "image"
     table = _empty_table(
-        f"{result.dataset}: {result.items:,} {kind}{'s' * (result.items != 1)}",
+        f"{result.dataset}: {counted(result.items, kind)}",
         ["mean-F", "max-F", "adapt-F", "MAE", "S", *["flicker"] * result.is_video, "ms/frame"],
     )
     for row in result.rows:

@@ -7,10 +7,11 @@ import typer
 
 import salstream
 from salstream.cli import options as common
-from salstream.cli.batch import count, show_batch
+from salstream.cli.batch import show_batch
 from salstream.cli.display import job_display, show_report
 from salstream.cli.exits import ExitCode
 from salstream.pipeline.batch.results import BatchReport
+from salstream.plurals import counted
 
 shared_options = common.shared(
     common.DETECTION, common.SPAN, common.ENCODING, common.BATCH, common.STATS
@@ -28,7 +29,7 @@ def run_job(
 ) -> None:
     """`show_more` adds the command's own lines to the summary of a file or of a batch."""
     one = inputs[0] if len(inputs) == 1 else None
-    with job_display(one or count(len(inputs), "input"), quiet=quiet) as progress:
+    with job_display(one or counted(len(inputs), "input"), quiet=quiet) as progress:
         job = getattr(salstream, command)
         report = job(inputs if one is None else one, output, progress=progress, **options)
     if isinstance(report, BatchReport):

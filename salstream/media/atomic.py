@@ -1,5 +1,6 @@
 """Outputs that appear under their names only when whole."""
 
+import math
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -41,11 +42,20 @@ def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> No
             raise OutputError(f"{path} already exists: use --overwrite to replace it")
 
 
+class TooLargeError(Exception):
+    """The finished output was not under its cap, and was not kept."""
+
+    def __init__(self, size_bytes: int) -> None:
+        self.size_bytes = size_bytes
+
+
 class PendingFile:
     """Reserve an output: write to `temporary`, then `commit` or `discard`.
 
     As a context manager it gives `temporary`, and commits unless the block fails.
     """
+
+    cap_bytes = math.inf  # a file of this size or more is not kept
 
     def __init__(
         self, path: str | PathLike[str], overwrite: bool = False, inputs: Iterable[Path] = ()
@@ -61,6 +71,8 @@ class PendingFile:
     def commit(self) -> None:
         try:
             with writing(self.path):
+                if (size_bytes := self.temporary.stat().st_size) >= self.cap_bytes:
+                    raise TooLargeError(size_bytes)
                 with self.temporary.open("r+b") as file:
                     os.fsync(file.fileno())
                 if self._overwrite:

@@ -1,21 +1,17 @@
 """Writers that know how large their output is, and can refuse to name one that is too large."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from av.audio.stream import AudioStream
-from av.container import OutputContainer
 from av.stream import Stream
-from av.video.stream import VideoStream
 
 from salstream.media.atomic import PendingFile
 from salstream.media.carrier import Carrier
 from salstream.media.demux import Packet
 from salstream.media.encoders import Container
-from salstream.media.picture import Picture
 from salstream.media.source import Source
 from salstream.media.still_writer import StillWriter
 from salstream.media.tracks import ConvertedSound, Track
@@ -24,29 +20,6 @@ from salstream.media.video_writer import VideoWriter
 from salstream.settings.encoding import Encoding
 
 _LEAST_BPS_A_CHANNEL = 24_000
-
-
-class TooLargeError(Exception):
-    """The finished output was not under its cap, and was not kept."""
-
-    def __init__(self, size_bytes: int) -> None:
-        self.size_bytes = size_bytes
-
-
-class _CappedFile(PendingFile):
-    cap_bytes = math.inf
-
-    def commit(self) -> None:
-        if (size_bytes := self.temporary.stat().st_size) >= self.cap_bytes:
-            raise TooLargeError(size_bytes)
-        super().commit()
-
-
-def _capped(file: PendingFile, overwrite: bool, cap_bytes: float) -> PendingFile:
-    file.discard()
-    capped = _CappedFile(file.path, overwrite)
-    capped.cap_bytes = cap_bytes
-    return capped
 
 
 class CappedStillWriter(StillWriter):
@@ -59,7 +32,7 @@ class CappedStillWriter(StillWriter):
         cap_bytes: float,
     ) -> None:
         super().__init__(path, source, encoding, "picture", options)
-        self._file = _capped(self._file, encoding.overwrite, cap_bytes)
+        self._file.cap_bytes = cap_bytes
 
 
 class CappedVideoWriter(VideoWriter):
@@ -81,16 +54,13 @@ class CappedVideoWriter(VideoWriter):
     ) -> None:
         super().__init__(path, source, encoding, "picture", options)
         assert isinstance(self._target, PendingFile)
-        self._target = _capped(self._target, encoding.overwrite, cap_bytes)
-        self._sound = source, sound_bps, convert_sound
+        self._target.cap_bytes = cap_bytes
+        self._sound = sound_bps, convert_sound
         self.frames = self.video_bytes = 0  # that have left the encoder
         self.time_s = 0.0
 
-    def _add_video(self, output: OutputContainer, first: Picture) -> VideoStream:
-        assert self._carrier
-        self._carrier.close()
-        self._carrier = _ThriftyCarrier(*self._sound, self._encoding.keep_location)
-        return super()._add_video(output, first)
+    def _new_carrier(self, source: VideoSource) -> Carrier:
+        return _ThriftyCarrier(source, *self._sound, self._encoding.keep_location)
 
     def _mux(self, packets: list[Packet]) -> None:
         for packet in packets:

@@ -30,6 +30,7 @@ from salstream.media.tracks import (
     Window,
 )
 from salstream.media.video_reader import VideoSource
+from salstream.plurals import counted
 
 _LEAD_S = 0.1
 _LONGEST_CUE_S = 30  # how far before a span to look for a subtitle that is still showing
@@ -156,7 +157,7 @@ class Carrier:
         self.advance(float("inf"))
         for track in self._tracks.values():
             self._write(track.flush())
-        if left_out := [f"{n} {name}{'s' * (n > 1)}" for name, n in self._left_out.items() if n]:
+        if left_out := [counted(n, name) for name, n in self._left_out.items() if n]:
             note(f"not kept: {', '.join(left_out)}")
 
     def _write(self, packets: Iterable[Packet]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from salstream.media.demux import Packet, Packets, family
+from salstream.plurals import counted
 
 _BETWEEN_BLOCKS_BYTES = 256  # more than Matroska's headers take
 # What else may stand between clusters: cues, tags, a seek head, attachments, chapters or padding.
@@ -38,7 +39,7 @@ class Losses:
             (self.blemished, "frame", "had damaged parts"),
             (self.gaps, "part", "of the file could not be read"),
         )
-        parts = [f"{n} {noun}{'s' * (n > 1)} {what}" for n, noun, what in counts if n]
+        parts = [f"{counted(n, noun)} {what}" for n, noun, what in counts if n]
         lines = [f"{', '.join(parts)} (first near {self.first_s or 0:.2f} s)"] if parts else []
         if self.cut_short_s is not None:
             lines.append(f"the file is cut short: what came after {self.cut_short_s:.2f} s is lost")

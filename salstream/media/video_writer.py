@@ -1,6 +1,5 @@
 """Pictures as a video file, with the source's sound and subtitles."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
+from salstream.cores import usable_cores
 from salstream.errors import OutputError
 from salstream.media.atomic import PendingFile, writing
 from salstream.media.carrier import Carrier
@@ -153,7 +153,7 @@ class VideoWriter(Writer):
         first_s = first.stamp.pts * first.stamp.time_base
         self._zero_s = first_s
         if isinstance(self._source, VideoSource):
-            self._carrier = Carrier(self._source, self._encoding.keep_location)
+            self._carrier = self._new_carrier(self._source)
             self._note_lost_side_data(self._source, first)
             start_s = Fraction(self._source.span.start_s)
             if first_s - start_s > (HOLD_S if start_s else 0):
@@ -171,6 +171,9 @@ class VideoWriter(Writer):
         if self._carrier:
             self._carrier.attach(self._output, self._container, self._zero_s)
         self._output.start_encoding()
+
+    def _new_carrier(self, source: VideoSource) -> Carrier:
+        return Carrier(source, self._encoding.keep_location)
 
     def _destination(self) -> Path | BinaryIO:
         if not isinstance(self._target, PendingFile):
@@ -213,7 +216,7 @@ class VideoWriter(Writer):
         if encoder.name == "libx264":
             # Each frame that x264 holds costs 8 to 20 MB at 1080p. Our own threads do the job of
             # its spare threads and of its buffer ahead of the lookahead.
-            threads = threads or min(_cores(), _MAX_X264_THREADS)
+            threads = threads or min(usable_cores(), _MAX_X264_THREADS)
             options["x264-params"] = f"sync-lookahead=0:{options.get('x264-params', '')}".strip(":")
         if encoder.name == "libx265":
             params = ["log-level=none", options.get("x265-params"), threads and f"pools={threads}"]
@@ -241,9 +244,3 @@ class VideoWriter(Writer):
             if self._carrier and packet.dts is not None:
                 self._carrier.advance(packet.dts * float(self._time_base))
             self._output.mux_one(packet)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

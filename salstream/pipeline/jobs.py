@@ -38,16 +38,24 @@ def check_distinct(inputs: Iterable[PathName | None], outputs: Iterable[PathName
 
 
 @contextmanager
-def metered(stats: PathName | None, overwrite: bool) -> Iterator[Meter]:
-    """A meter whose figures go to the file `stats`, if there is one, when the block ends well."""
-    meter = Meter()
-    if stats is None:
-        yield meter
+def stats_file(path: PathName | None, overwrite: bool) -> Iterator[dict[str, Any]]:
+    """Figures to fill in. They go to `path`, if there is one, when the block ends well."""
+    figures: dict[str, Any] = {}
+    if path is None:
+        yield figures
         return
-    with PendingFile(stats, overwrite) as temporary:
-        yield meter
-        with writing(stats):
-            temporary.write_text(json.dumps(meter.stats().as_json(), indent=2) + "\n")
+    with PendingFile(path, overwrite) as temporary:
+        yield figures
+        with writing(path):
+            temporary.write_text(json.dumps(figures, indent=2) + "\n")
+
+
+@contextmanager
+def metered(stats: PathName | None, overwrite: bool) -> Iterator[Meter]:
+    """A meter whose figures go to the file `stats`."""
+    with stats_file(stats, overwrite) as figures:
+        yield (meter := Meter())
+        figures.update(meter.stats().as_json())
 
 
 @contextmanager

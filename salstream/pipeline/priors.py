@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 from salstream.errors import InputError
 from salstream.media.maps import Map, read_maps
+from salstream.plurals import counted
 from salstream.settings.encoding import Span
 from salstream.settings.job import PathName
 
@@ -22,18 +23,14 @@ def open_priors(path: PathName, span: Span) -> Iterator[Iterator[Map]]:
             f"{path} has {maps} but the input has {frames}: give one map for each frame"
         )
 
-    def counted(maps: Iterator[Map]) -> Iterator[Map]:
+    def each_of(maps: Iterator[Map]) -> Iterator[Map]:
         nonlocal taken
         for each in maps:
             taken += 1
             yield each
-        raise mismatch(_count(taken, "map"), "more frames")
+        raise mismatch(counted(taken, "map"), "more frames")
 
     with closing(read_maps(path, span)) as maps:
-        yield counted(maps)
+        yield each_of(maps)
         if next(maps, None) is not None:
-            raise mismatch("more maps", f"only {_count(taken, 'frame')}")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+            raise mismatch("more maps", f"only {counted(taken, 'frame')}")

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import salstream
+from salstream.cores import usable_cores
 from salstream.errors import WorkerError
 from salstream.pipeline.batch import processes
 from tests.batch.library import QUICK, make_library, tree
@@ -34,10 +35,10 @@ def test_a_process_serves_many_calls_and_is_replaced_when_it_dies():
 @pytest.mark.parametrize(("quota", "cores"), [("max 100000", 8), ("150000 100000", 2)])
 def test_a_container_quota_limits_the_cores(monkeypatch, quota, cores):
     Path("cpu.max").write_text(quota)
-    monkeypatch.setattr(processes, "_CONTAINER_QUOTA", Path("cpu.max"))
+    monkeypatch.setattr("salstream.cores._CONTAINER_QUOTA", Path("cpu.max"))
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     monkeypatch.setattr(os, "cpu_count", lambda: 8)
-    assert processes.usable_cores() == cores
+    assert usable_cores() == cores
 
 
 @posix

@@ -4,7 +4,8 @@ import av
 import numpy as np
 import pytest
 
-from salstream.media.capped import CappedVideoWriter, TooLargeError
+from salstream.media.atomic import TooLargeError
+from salstream.media.capped import CappedVideoWriter
 from salstream.media.files import open_source
 from salstream.media.sizes import measure_sizes
 from salstream.settings.encoding import Encoding

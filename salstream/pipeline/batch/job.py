@@ -7,15 +7,17 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from salstream.media.atomic import PendingFile, check_output, writing
+from salstream.cores import usable_cores
+from salstream.media.atomic import check_output, writing
 from salstream.pipeline.batch import cluster
 from salstream.pipeline.batch.commands import COMMANDS
 from salstream.pipeline.batch.planning import plan_batch
-from salstream.pipeline.batch.processes import Processes, usable_cores
+from salstream.pipeline.batch.processes import Processes
 from salstream.pipeline.batch.results import BatchReport
 from salstream.pipeline.batch.running import Run, Workers
 from salstream.pipeline.batch.staging import sweep
 from salstream.pipeline.batch.task import PROGRESS_EVERY_S, Task
+from salstream.pipeline.jobs import stats_file
 from salstream.pipeline.reports import OnProgress, Progress
 from salstream.settings.job import PathName, Placement
 
@@ -60,8 +62,8 @@ def run_batch(
     elapsed_s = monotonic() - began_s
     report = BatchReport.of(", ".join(inputs), files, plan.ignored, elapsed_s, run.stopped)
     if stats is not None and not (exact and report.failed):
-        with PendingFile(stats, overwrite_stats) as temporary, writing(stats):
-            temporary.write_text(json.dumps(report.as_json(), indent=2) + "\n")
+        with stats_file(stats, overwrite_stats) as figures:
+            figures.update(report.as_json())
     return report
 
 

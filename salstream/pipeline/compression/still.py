@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from salstream.errors import UsageError
-from salstream.media.atomic import check_output
-from salstream.media.capped import CappedStillWriter, TooLargeError
+from salstream.media.atomic import TooLargeError, check_output
+from salstream.media.capped import CappedStillWriter
 from salstream.media.picture import Picture
 from salstream.media.source import Source
 from salstream.media.still_reader import StillSource

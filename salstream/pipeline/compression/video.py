@@ -7,7 +7,8 @@ from pathlib import Path
 from time import perf_counter
 
 from salstream.errors import UsageError
-from salstream.media.capped import CappedVideoWriter, TooLargeError
+from salstream.media.atomic import TooLargeError
+from salstream.media.capped import CappedVideoWriter
 from salstream.media.encoders import Encoder, choose_encoder
 from salstream.media.regions import region_options, why_no_regions
 from salstream.media.sizes import Sizes, measure_sizes

@@ -3,7 +3,6 @@
 Each check imports what it looks at, because that import may be the very thing that is broken.
 """
 
-import os
 import platform
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from time import perf_counter, process_time
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from salstream import __version__
+from salstream.cores import usable_cores
 from salstream.errors import SalstreamError
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def opencv_build() -> Finding:
 
 def _versions() -> Iterator[Finding]:
     libraries = (f"{name} {metadata.version(name)}" for name in ("av", "numba", "onnxruntime"))
-    machine = f"{platform.system()} {platform.machine()} with {os.cpu_count()} cores"
+    machine = f"{platform.system()} {platform.machine()} with {usable_cores()} cores"
     python = f"Python {platform.python_version()}"
     parts = f"salstream {__version__}", python, *libraries, machine
     yield Finding("Versions", "ok", ", ".join(parts))

@@ -1,6 +1,5 @@
 """The `webcam` job: a live source in; a window, a recording or a virtual camera out."""
 
-import json
 import math
 import threading
 from contextlib import ExitStack, closing, suppress
@@ -8,13 +7,13 @@ from pathlib import Path
 from typing import Unpack
 
 from salstream.errors import UsageError
-from salstream.media.atomic import PendingFile, writing
+from salstream.media.atomic import PendingFile
 from salstream.media.live.feed import Feed, Notify, log_notice
 from salstream.media.live.paced import PacedFile
 from salstream.media.live.sources import LiveSource, file_name, open_feed
 from salstream.media.live.urls import is_url
 from salstream.media.live.window import Window, start_display
-from salstream.pipeline.jobs import check_distinct
+from salstream.pipeline.jobs import check_distinct, stats_file
 from salstream.pipeline.live.controls import Controls
 from salstream.pipeline.live.detection import LiveDetection, Plan
 from salstream.pipeline.live.drawing import Artist
@@ -99,8 +98,8 @@ def webcam(
         cpu=cpu,
         reconnections=feed.reconnections,
     )
-    if job.stats is not None:
-        _write_stats(report, Path(job.stats), job.encoding.overwrite)
+    with stats_file(job.stats, job.encoding.overwrite) as figures:
+        figures.update(stats.as_json(), mode=report.mode, cpu=cpu, reconnections=feed.reconnections)
     return report
 
 
@@ -120,9 +119,3 @@ def _check_files(source: LiveSource, record: PathName | None, job: Job) -> None:
 
 def _damage(feed: Feed) -> tuple[str, ...]:
     return tuple(feed.file.damage) if isinstance(feed, PacedFile) else ()
-
-
-def _write_stats(report: LiveReport, path: Path, overwrite: bool) -> None:
-    live = {"mode": report.mode, "cpu": report.cpu, "reconnections": report.reconnections}
-    with PendingFile(path, overwrite) as temporary, writing(path):
-        temporary.write_text(json.dumps(report.stats.as_json() | live, indent=2) + "\n")
