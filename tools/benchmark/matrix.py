@@ -6,7 +6,7 @@ beside plain PyAV with the same encoder settings, which also pays for starting P
 
 import argparse
 from collections.abc import Callable
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -18,10 +18,14 @@ import numpy as np
 
 import salstream
 from salstream.media.files import open_source
+from salstream.settings.detection import Seeds
 from salstream.settings.views import View
 from tools.benchmark.files import plain, run
 
 JOBS = {"annotate": {}, "compress": {"crf": 24}, "crop": {}}
+OTHER_MODES = [
+    each for each in product(get_args(Seeds), (False, True)) if each != ("learned", False)
+]
 Picture = Callable[[int], np.ndarray]
 
 
@@ -63,20 +67,21 @@ def inputs(video: Path) -> dict[str, tuple]:
     }
 
 
-def time_job(job: str, input: Path) -> str:
+def time_job(job: str, input: Path, seeds: str = "learned", refine: bool = False) -> str:
     output, options = input.with_stem("out"), JOBS[job] if input.suffix == ".mp4" else {}
     flags = [f"--{name}={value}" for name, value in options.items()]
+    mode = f"--seeds={seeds}", *["--refine"] * refine
     began_s = perf_counter()
-    getattr(salstream, job)(input, output, overwrite=True, **options)
+    getattr(salstream, job)(input, output, overwrite=True, seeds=seeds, refine=refine, **options)
     python_s = perf_counter() - began_s
-    command_s, _, peak_mb = run(
-        "-m", "salstream", job, input, "-o", output, "--overwrite", "--quiet", *flags
+    command_s, *_ = run(
+        "-m", "salstream", job, input, "-o", output, "--overwrite", "--quiet", *mode, *flags
     )
     cell = f"{python_s:.2f} / {command_s:.1f}"
     if input.suffix == ".mp4":
         peer = " ".join([job, *flags]).replace("=", " ")
         cell += f" / {run(*plain(peer, input, output))[0]:.1f}"
-    return f"{cell} s, {peak_mb:.0f} MB"
+    return f"{cell}"
 
 
 def time_views(input: Path) -> str:
@@ -99,11 +104,13 @@ def main() -> None:
     given = parser.parse_args()
     cv2.setNumThreads(0)
     views = []
-    print("| Python / command line / plain |", " | ".join(JOBS), "|")
+    print("| Seconds: Python / command line / plain |", " | ".join(JOBS), "|")
     with TemporaryDirectory() as folder:
         clip, still = Path(folder, "in.mp4"), Path(folder, "in.jpg")
-        for job in JOBS:  # load the kernels
-            getattr(salstream, job)(given.video, clip, end=0.2, crf=24, overwrite=True)
+        for job, seeds in product(JOBS, get_args(Seeds)):  # load the kernels
+            getattr(salstream, job)(
+                given.video, clip, end=0.2, crf=24, seeds=seeds, refine=True, overwrite=True
+            )
         for name, (picture, count, height, *layout) in inputs(given.video).items():
             if given.only and name not in given.only:
                 continue
@@ -114,12 +121,15 @@ def main() -> None:
                 "|",
                 flush=True,
             )
+            for seeds, refine in OTHER_MODES if name == "720p" else ():
+                cells = " | ".join(time_job(job, clip, seeds, refine) for job in JOBS)
+                print(f"| {name}, `--seeds {seeds}{' --refine' * refine}` | {cells} |", flush=True)
             if name in ("360p", "720p", "1080p", "4K"):
                 views.append(f"| {name} | {time_views(clip)} |")
             if name in ("360p", "4K"):
                 cv2.imwrite(still, cv2.resize(picture(0)[..., ::-1], (height * 16 // 9, height)))
                 print(f"| {name} JPEG |", " | ".join(time_job(job, still) for job in JOBS), "|")
-    print("\n| Drawing, ms |", " | ".join(get_args(View)), "|", *views, sep="\n")
+    print(f"\n| Drawing, ms | {' | '.join(get_args(View))} |", *views, sep="\n")
 
 
 if __name__ == "__main__":
