@@ -139,11 +139,12 @@ def the_virtual_camera_sends_blur() -> None:
 
     def watch() -> None:
         wait_for("Live: ")
-        reader = cv2.VideoCapture(8, cv2.CAP_V4L2)
-        seen.append(reader.read()[1])
-        reader.release()
+        with Path("/dev/video8").open("rb", buffering=0) as device:
+            planes = np.frombuffer(device.read(320 * 270), np.uint8).reshape(270, 320)
+        seen.append(cv2.cvtColor(planes, cv2.COLOR_YUV2BGR_I420))
 
-    run_during(watch, "webcam", *SMALL, "--view", "blur", "--virtual-camera")
+    # `doctor` has used the device already, which must not have spent it.
+    run_during(watch, "webcam", *SMALL, "--view=blur", "--virtual-device=/dev/video8")
     assert seen[0].shape == (180, 320, 3)
     left = seen[0][-20, :70].astype(int)  # a white bar, then a yellow one: not mirrored, not sharp
     print(left[::8].tolist())

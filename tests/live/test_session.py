@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 import threading
 from itertools import repeat, takewhile
@@ -130,6 +131,22 @@ def test_the_virtual_camera_gives_true_colours_to_a_reader_that_assumes_bt601(dr
             camera.send(picture, 30)
             rgb = cv2.cvtColor(driver.sent[-1], cv2.COLOR_YUV2RGB_I420)
             assert np.abs(rgb.astype(int) - colour).max() <= 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="v4l2loopback is Linux's")
+def test_a_loopback_device_gets_a_started_stream_until_the_end(driver, monkeypatch):
+    calls = []
+    monkeypatch.setattr("fcntl.ioctl", lambda *call: calls.append((*call, len(driver.sent))))
+    driver.device = os.devnull
+    camera = VirtualCamera()
+    for _ in range(2):
+        camera.send(Frame.from_array(np.zeros((18, 34, 3), np.uint8)).canvas(), 30)
+    ((descriptor, *request),) = calls
+    assert request == [0x40045612, (2).to_bytes(4, sys.byteorder), 1]  # STREAMON, for output
+    assert os.path.samestat(os.fstat(descriptor), Path(os.devnull).stat())
+    camera.close()
+    with pytest.raises(OSError, match="Bad file descriptor"):
+        os.fstat(descriptor)
 
 
 def test_a_missing_driver_or_extra_gets_set_up_help(play, driver, monkeypatch):

@@ -1,4 +1,4 @@
-"""What Linux can say about a camera and OpenCV cannot: its modes, and why it will not open.
+"""What OpenCV and pyvirtualcam do not ask of a Linux video device, such as its modes.
 
 The request numbers and layouts are those of the kernel's `linux/videodev2.h`.
 """
@@ -7,13 +7,14 @@ import errno
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
 from salstream.media.live.feed import Mode
 
 _CAPTURE = _MMAP = _DISCRETE = 1
 _REQBUFS, _ENUM_FMT, _ENUM_FRAMESIZES, _ENUM_FRAMEINTERVALS = (8, 5), (2, 16), (74, 11), (75, 13)
+_OUTPUT, _STREAMON = 2, (18, 1)
 
 
 def _ask(device: int, request: tuple[int, int], *fields: int) -> tuple[int, ...]:
@@ -22,7 +23,8 @@ def _ask(device: int, request: tuple[int, int], *fields: int) -> tuple[int, ...]
 
     number, words = request
     buffer = bytearray(struct.pack(f"{len(fields)}I", *fields).ljust(4 * words, b"\0"))
-    fcntl.ioctl(device, 3 << 30 | 4 * words << 16 | ord("V") << 8 | number, buffer)
+    direction = 1 if request == _STREAMON else 3  # to the kernel only, or both ways
+    fcntl.ioctl(device, direction << 30 | 4 * words << 16 | ord("V") << 8 | number, buffer)
     return struct.unpack(f"{words}I", buffer)
 
 
@@ -41,6 +43,19 @@ def _opened(path: str) -> Iterator[int]:
         yield device
     finally:
         os.close(device)
+
+
+@contextmanager
+def as_writer(path: str) -> Iterator[None]:
+    """Keep a loopback device usable after this process, however it ends.
+
+    With `exclusive_caps`, v4l2loopback 0.12 stops offering output at the first write, and offers it
+    again only when a descriptor that started a stream is closed. pyvirtualcam never starts one.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError):  # another version may refuse a second writer, and needs none
+            _ask(stack.enter_context(_opened(path)), _STREAMON, _OUTPUT)
+        yield
 
 
 def fourcc_name(code: int) -> str:

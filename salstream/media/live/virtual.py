@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from salstream.errors import MissingExtraError, OutputError
 from salstream.media.colour import BT601, Colour
+from salstream.media.live import v4l2
 from salstream.media.picture import Picture, as_yuv
 
 SET_UP = {
@@ -34,6 +35,7 @@ class VirtualCamera:
             raise MissingExtraError.needed_for("The virtual camera", "virtual-camera") from None
         self._library, self._wanted = pyvirtualcam, device
         self._camera: Any = None
+        self._held, self._claimed = ExitStack(), False
         self.device: str | None = None
 
     def open(self, size: tuple[int, int], fps: float) -> None:
@@ -43,7 +45,7 @@ class VirtualCamera:
         except RuntimeError as error:
             reason = str(error).splitlines()[0].partition(": ")[2].partition(". ")[0].rstrip(".")
             raise OutputError(f"no virtual camera can be opened ({reason}): {SET_UP}") from None
-        self.device = self._camera.device
+        self.device = self._held.enter_context(self._camera).device
 
     def send(self, picture: Picture, fps: float) -> None:
         if self._camera is None:
@@ -52,17 +54,24 @@ class VirtualCamera:
         colour = replace(as_yuv(picture.colour), full_range=False)
         picture = picture.converted("yuv420p", colour, (self._camera.width, self._camera.height))
         try:
-            self._camera.send(np.concatenate(_in_bt601(picture), axis=None))
+            self._write(np.concatenate(_in_bt601(picture), axis=None))
         except RuntimeError as error:
             raise OutputError(f"the virtual camera {self.device} failed: {error}") from None
 
     def close(self) -> None:
         """Ends on black, because a reader goes on showing the last picture that it got."""
-        camera, self._camera = self._camera, None
-        if camera is not None:
-            pixels = camera.width * camera.height
-            with camera, suppress(RuntimeError):
-                camera.send(np.repeat(np.array([16, 128], np.uint8), [pixels, pixels // 2]))
+        if self._camera is not None:
+            pixels = self._camera.width * self._camera.height
+            with self._held, suppress(RuntimeError):
+                self._write(np.repeat(np.array([16, 128], np.uint8), [pixels, pixels // 2]))
+            self._camera, self._claimed = None, False
+
+    def _write(self, planes: np.ndarray) -> None:
+        self._camera.send(planes)
+        # Only now, or a driver that allows one writer could turn pyvirtualcam away.
+        if sys.platform == "linux" and not self._claimed:
+            self._held.enter_context(v4l2.as_writer(self._camera.device))
+            self._claimed = True
 
 
 def _in_bt601(picture: Picture) -> Sequence[np.ndarray]:
