@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -85,13 +85,7 @@ class Colour:
 
     def rgb(self, planes: Sequence[NDArray[np.uint8]]) -> NDArray[np.uint8]:
         """(H, W, 3) RGB from 8-bit Y, U and V planes of one size."""
-        return np.asarray(cv2.transform(cv2.merge(planes), self._yuv_to_rgb), np.uint8)
-
-    @cached_property
-    def _yuv_to_rgb(self) -> NDArray[np.float64]:
-        scale, zero = self._levels
-        matrix = np.linalg.inv(self.rgb_to_yuv()) * 255 / scale
-        return np.column_stack([matrix, -matrix @ zero])
+        return np.asarray(cv2.transform(cv2.merge(planes), _yuv_to_rgb(self)), np.uint8)
 
     @property
     def _levels(self) -> tuple[tuple[int, int, int], tuple[int, int, int]]:
@@ -105,6 +99,13 @@ class Colour:
         scale, zero = self._levels
         values = np.asarray(rgb) / 255 @ self.rgb_to_yuv().T * scale + zero
         return np.clip(np.rint(values), 0, 255).astype(np.uint8)
+
+
+@cache  # each frame brings an equal colour of its own
+def _yuv_to_rgb(colour: Colour) -> NDArray[np.float64]:
+    scale, zero = colour._levels
+    matrix = np.linalg.inv(colour.rgb_to_yuv()) * 255 / scale
+    return np.column_stack([matrix, -matrix @ zero])
 
 
 FULL_RGB = Colour(RGB, True, BT709, SRGB)
