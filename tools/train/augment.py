@@ -8,7 +8,8 @@ from data import Pair
 from motion import STRIDE, fake_motion
 
 PORTRAIT_SHARE = 0.17
-EMPTY_SHARE = 0.05
+EMPTY_SHARE = 0.07
+ROOM_SHARE = 0.6  # of the empty scenes, and of those that subjects are pasted into
 PASTE_SHARE = 0.08
 WIDE_SHARE = 0.24
 MOTION_SHARE = 0.5
@@ -128,6 +129,25 @@ class Sampler:
         return axes
 
     def _empty(self, width: int, height: int) -> np.ndarray:
+        """Scenery or, like a room, plain and textured planes that meet along straight edges."""
+        rng, rgb = self.rng, self._scenery(width, height)
+        ys, xs = np.ogrid[:height, :width]
+        for _ in range(rng.integers(2, 6) if rng.random() < ROOM_SHARE else 0):
+            plane = self._scenery(width, height)
+            if rng.random() < 0.6:
+                shades = cv2.resize(plane, (3, 2), interpolation=cv2.INTER_AREA)
+                paint = rng.uniform(20, 255) + rng.normal(0, 8, 3)
+                shades = np.clip(paint + 0.25 * (shades - shades.mean()), 0, 255)
+                plane = cv2.resize(shades.astype(np.uint8), (width, height))
+            x, y = rng.uniform(0.1, 0.9, 2) * (width, height)
+            angles = (rng.integers(4) + np.arange(rng.integers(1, 3))) * np.pi / 2
+            inside = np.ones((height, width), bool)
+            for angle in angles + rng.normal(0, 0.15, len(angles)):
+                inside &= (xs - x) * np.cos(angle) + (ys - y) * np.sin(angle) > 0
+            cv2.copyTo(plane, inside.view(np.uint8), rgb)
+        return rgb
+
+    def _scenery(self, width: int, height: int) -> np.ndarray:
         strip = self.scenery[self.rng.integers(len(self.scenery))]
         step = self.rng.uniform(0.6, 1.2)
         xs, ys = (

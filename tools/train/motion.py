@@ -30,6 +30,11 @@ def fake_motion(
     if reliable or rng.random() < 0.88:
         spilt = cv2.dilate(subject, np.ones(rng.integers(1, 5, 2), np.uint8))
         parts = _field(rng, subject.shape, rng.integers(3, 11)) ** rng.choice([0.3, 0.7, 1.5, 3, 6])
+        if not reliable and subject.any() and rng.random() < 0.3:  # a speaker's hands
+            spot = np.zeros_like(subject)
+            spot.flat[rng.choice(np.flatnonzero(subject))] = 1
+            spot = cv2.GaussianBlur(spot, (0, 0), rng.uniform(0.1, 0.25) * subject.sum() ** 0.5 + 1)
+            parts = spot / spot.max()
         moving = spilt * parts * texture
         if rng.random() < 0.4:
             shift = np.array([[1, 0, rng.normal(0, 3)], [0, 1, rng.normal(0, 1.5)]])

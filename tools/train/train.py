@@ -99,6 +99,7 @@ def main() -> None:
     parser.add_argument("--check-every", type=int, default=2000)
     parser.add_argument("--photos-only", action="store_true", help="no augmentation towards video")
     parser.add_argument("--start", type=Path, help="an exported network to go on from")
+    parser.add_argument("--pace", type=float, default=1, help="scales the learning rates")
     args = parser.parse_args()
 
     torch.set_num_threads(1)
@@ -133,7 +134,7 @@ def main() -> None:
         # Warm up, hold, then fall to nothing over the last 40% of the run.
         pace = min(step / 200, 1.0, (args.steps - step + 1) / (0.4 * args.steps))
         for group, peak in zip(optimiser.param_groups, PEAK_RATES, strict=True):
-            group["lr"] = peak * pace
+            group["lr"] = peak * pace * args.pace
         optimiser.zero_grad()
         batch_loss(model, sampler).backward()
         optimiser.step()

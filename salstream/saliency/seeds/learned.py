@@ -13,9 +13,9 @@ from salstream.saliency.seeds.schedule import WHOLE_PIXELS, Run, Schedule
 from salstream.saliency.superpixels import CUE, Regions
 from salstream.scaling import size_of
 
-FOREGROUND_ABOVE = 0.85
-BACKGROUND_BELOW = 0.2
-STILL_PIXELS = 256 * 256
+FOREGROUND_ABOVE = 0.8
+BACKGROUND_BELOW = 0.3
+STILL_PIXELS = 224 * 224, 256 * 256  # of the picture, and of its mirror image
 FADE = 0.007  # the confidence lost per grey level that the flow leaves unexplained
 LOYALTY = 0.2  # the subject so far counts as moving this much, so a waving hand keeps its body
 MOTION_GAIN, STILLNESS_LOSS = 6.0, 2.0  # logits, for a network that takes no motion itself
@@ -35,12 +35,23 @@ class LearnedCue:
 
     def look(self, rgb: np.ndarray, flow: Flow | None, out: np.ndarray) -> None:
         if flow is None:
-            logits = self._network.logits(rgb, STILL_PIXELS if self._still else WHOLE_PIXELS)
-            logits = self._logits = cv2.resize(logits, (rgb.shape[1] // 2, rgb.shape[0] // 2))
+            logits = self._logits = self._first_look(rgb)
         else:
             logits = self._follow(rgb, flow)
         steps = cv2.convertScaleAbs(logits, alpha=_STEPS, beta=128)
         cv2.LUT(cv2.resize(steps, size_of(rgb)), _SIGMOID, out)
+
+    def _first_look(self, rgb: np.ndarray) -> np.ndarray:
+        """A still has no later frames to even out the network's errors, so it gets two runs."""
+
+        def run(image: np.ndarray, pixels: int) -> np.ndarray:
+            half = image.shape[1] // 2, image.shape[0] // 2
+            return cv2.resize(self._network.logits(image, pixels), half)
+
+        if not self._still:
+            return run(rgb, WHOLE_PIXELS)
+        plain, mirrored = map(run, (rgb, cv2.flip(rgb, 1)), STILL_PIXELS)
+        return (plain + mirrored[:, ::-1]) / 2
 
     def _follow(self, rgb: np.ndarray, flow: Flow) -> np.ndarray:
         motion = self._movement.update(flow) if self._movement else None
