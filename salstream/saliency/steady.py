@@ -6,7 +6,7 @@ from numpy import float32 as f32
 from salstream.jit import kernel
 from salstream.saliency.flow import Flow
 
-KEEP = 0.7  # weight of the past where the picture has not changed
+KEEP = 0.55  # weight of the past where the picture has not changed
 TOLERANCE = (
     24.0  # the change, in steps of the L, a and b planes, at which the past counts for nothing
 )

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from salstream.effects.bits.background import Blocks
 
-CAP_QP = 5.5  # at strength 1; six steps double the quantiser
+CAP_QP = 5.25  # at strength 1; six steps double the quantiser
 
 
 def offsets_qp(background: Blocks, strength: float) -> NDArray[np.float32]:

@@ -14,7 +14,7 @@ from salstream.scaling import size_of
 WHOLE_PIXELS = 256 * 160
 WINDOW_PIXELS = 128 * 128
 PIXELS_PER_FRAME = 11_000  # the most that the network is given on average, which bounds the cost
-WHOLE_EVERY = 15  # frames
+WHOLE_EVERY = 10  # frames
 CHANGE = 10.0  # grey levels around the subject, summed over frames, that the flow did not explain
 STRAY = 0.01  # the share of the frame that must move outside the window to be looked at
 MARGIN = 0.2  # around the subject, as a share of its size
@@ -47,7 +47,7 @@ class Schedule:
         self._change += cv2.mean(error[window] if window else error)[0]
 
         due = self._since_whole >= WHOLE_EVERY or (
-            self._since_whole >= WHOLE_EVERY // 5 and _strays(motion, window)
+            self._since_whole >= WHOLE_EVERY // 3 and _strays(motion, window)
         )
         if not due and self._change < CHANGE:
             return None
