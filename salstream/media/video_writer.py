@@ -214,10 +214,11 @@ class VideoWriter(Writer):
         if self._container.muxer == "avi":
             options.setdefault("bf", "0")  # AVI cannot say when a reordered frame is shown
         if encoder.name == "libx264":
-            # Each frame that x264 holds costs 8 to 20 MB at 1080p. Our own threads do the job of
-            # its spare threads and of its buffer ahead of the lookahead.
-            threads = threads or min(usable_cores(), _MAX_X264_THREADS)
-            options["x264-params"] = f"sync-lookahead=0:{options.get('x264-params', '')}".strip(":")
+            # Each frame that x264 holds costs 8 to 20 MB at 1080p. One spare thread and two frames
+            # ahead of the lookahead are the fewest that keep the cores busy.
+            threads = threads or min(usable_cores() + 1, _MAX_X264_THREADS)
+            ahead = f"sync-lookahead={0 if self._live else 2}"
+            options["x264-params"] = f"{ahead}:{options.get('x264-params', '')}".strip(":")
         if encoder.name == "libx265":
             params = ["log-level=none", options.get("x265-params"), threads and f"pools={threads}"]
             if encoder.hdr and isinstance(self._source, VideoSource):

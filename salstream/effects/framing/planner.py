@@ -16,8 +16,7 @@ from salstream.effects.framing.tracking import Track
 from salstream.effects.framing.window import Size, Window, panes
 from salstream.settings.framing import Framing
 
-# Every other frame at 24 to 30 frames a second. Further apart, the detector misreads motion.
-SAMPLE_EVERY_S = 0.058
+SAMPLE_EVERY_S = 0.058  # every other frame at 24 to 30 frames a second
 HORIZON = 600  # samples planned together: about 40 seconds
 _LOOK_AHEAD = 100  # of those, how many are planned again with the next lot
 _TOLERANCE = 0.005  # of the window: how closely keyframes follow the path
@@ -30,11 +29,11 @@ _SHORTEST_S = 0.002  # times are kept to the millisecond
 class Sampler:
     """Picks the frames whose maps are needed. A smooth path has no use for them all."""
 
-    def __init__(self) -> None:
-        self._last_s = -math.inf
+    def __init__(self, every_s: float = SAMPLE_EVERY_S) -> None:
+        self._every_s, self._last_s = every_s, -math.inf
 
     def wants(self, time_s: float, cut: bool) -> bool:
-        if not cut and time_s - self._last_s < SAMPLE_EVERY_S:
+        if not cut and time_s - self._last_s < self._every_s:
             return False
         self._last_s = time_s
         return True

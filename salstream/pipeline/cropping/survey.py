@@ -25,6 +25,8 @@ from salstream.saliency.result import Saliency
 from salstream.settings.detection import Detection
 from salstream.settings.framing import Framing
 
+_DETECT_EVERY_S = 0.029  # up to 30 frames a second; further apart, the detector misreads motion
+
 
 @dataclass(frozen=True)
 class _Seen:
@@ -34,18 +36,21 @@ class _Seen:
 
 
 class _Watcher:
-    """A step for the frame loop. The detector skips frames, so cuts are looked for apart."""
+    """A step for the frame loop. The detector may skip frames, so cuts are looked for apart."""
 
     def __init__(self, detector: Detector, source: Source, meter: Meter) -> None:
         self._analyser, self._meter = Analyser(detector, meter), meter
-        self._bars, self._cuts, self._sampler = Bars(), CutDetector(), Sampler()
+        self._bars, self._cuts = Bars(), CutDetector()
+        self._detected, self._planned = Sampler(_DETECT_EVERY_S), Sampler()
         self._size = detector.analysis_size(*source.info.size)
 
     def __call__(self, frame: Frame) -> _Seen:
         with self._meter.stage("cuts"):
             cut = not frame.still and self._is_cut(_small_grey(frame, self._size))
-        wanted = self._sampler.wants(frame.time, cut)
-        return _Seen(frame.stamp, cut, self._analyser(frame).saliency if wanted else None)
+        if not self._detected.wants(frame.time, cut):
+            return _Seen(frame.stamp, cut, None)
+        saliency = self._analyser(frame).saliency
+        return _Seen(frame.stamp, cut, saliency if self._planned.wants(frame.time, cut) else None)
 
     def _is_cut(self, grey: np.ndarray) -> bool:
         return self._cuts.is_cut(grey, self._bars.content(grey))
