@@ -12,6 +12,7 @@ from salstream.effects.stages import draw_stages
 from salstream.media.frame import Frame
 from salstream.media.picture import Picture
 from salstream.saliency.result import Saliency
+from salstream.scaling import resize, size_of
 from salstream.settings.encoding import Content
 from salstream.settings.views import View
 
@@ -70,5 +71,6 @@ def _cutout(frame: Frame, saliency: Saliency) -> Picture:
     # What is cut away is erased, or any program that ignores alpha would show it again.
     grey = 1 << picture.depth_bits - 1
     for plane in picture.planes:
-        np.copyto(plane, grey, where=cv2.resize(matte, plane.shape[::-1]) == 0)
+        gone = resize(matte, size_of(plane)) == 0
+        cv2.copyTo(np.full_like(plane, grey), gone.view(np.uint8), plane)
     return picture.with_alpha(matte)
