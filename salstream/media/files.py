@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from salstream.errors import InputError, MissingInputError
+from salstream.media.heif_reader import HEIF_EXTENSIONS
 from salstream.media.live.urls import without_secrets
 from salstream.media.names import as_typed
 from salstream.media.source import Source
@@ -12,7 +13,7 @@ from salstream.media.still_reader import open_still
 from salstream.media.video_reader import VideoSource
 from salstream.settings.encoding import Span
 
-STILL_EXTENSIONS = frozenset(
+STILL_EXTENSIONS = HEIF_EXTENSIONS.union(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".avif"}
 )
 VIDEO_EXTENSIONS = frozenset({
@@ -46,6 +47,4 @@ def open_source(path: str | PathLike[str], span: Span | None = None, threads: in
     """Open a video or a still, told apart by content. A still ignores `span`."""
     path = as_typed(path)
     check_readable(path)
-    # Motion JPEG begins exactly as a JPEG does.
-    still = None if path.suffix.lower() in (".mjpeg", ".mjpg") else open_still(path)
-    return still or VideoSource(path, span or Span(), threads)
+    return open_still(path) or VideoSource(path, span or Span(), threads)

@@ -14,7 +14,7 @@ from salstream.media.colour import RGB
 from salstream.media.files import STILL_EXTENSIONS, check_readable, open_source
 from salstream.media.frame import Frame
 from salstream.media.names import as_typed
-from salstream.media.still_reader import MAX_STILL_PIXELS, StillSource
+from salstream.media.still_source import MAX_STILL_PIXELS, StillSource
 from salstream.settings.encoding import Span
 
 Map = NDArray[np.float32]  # (H, W) in [0, 1]

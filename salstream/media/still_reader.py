@@ -1,25 +1,27 @@
-"""A still image as a video of one frame."""
+"""Opening a still: any that Pillow reads, or a HEIC photo."""
 
 import io
-import struct
 import threading
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageFile, UnidentifiedImageError
 
-from salstream.errors import InputError
-from salstream.media.frame import Frame
+from salstream.media.heif_reader import HeifStill, is_heif
 from salstream.media.planes import UPRIGHT, Orientation, Plane
-from salstream.media.source import Info, Source
-
-MAX_STILL_PIXELS = 250_000_000
-MAX_STILL_SIDE = 65_500
+from salstream.media.still_source import (
+    MALFORMED,
+    MAX_STILL_PIXELS,
+    MAX_STILL_SIDE,
+    PART_MISSING,
+    StillSource,
+    too_damaged,
+    too_large,
+)
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF")
 _ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF")
@@ -32,11 +34,6 @@ _EXIF_ORIENTATIONS = {
     7: Orientation(True, True, True),
     8: Orientation(True, False, True),
 }
-# What Pillow raises on a malformed file.
-MALFORMED = (
-    OSError, SyntaxError, ValueError, EOFError, IndexError, KeyError, TypeError, RuntimeError,
-    ArithmeticError, struct.error,
-)  # fmt: skip
 _pillow_settings = threading.RLock()
 
 
@@ -67,74 +64,59 @@ def _opened(path: Path, partial: bool = False) -> Iterator[ImageFile.ImageFile]:
         yield image
 
 
-def open_still(path: Path) -> "StillSource | None":
-    """None if the file is animated, or no image that Pillow knows."""
-    too_large = InputError(
-        f"{path} is past the limit for stills: {MAX_STILL_PIXELS // 10**6} megapixels, "
-        f"{MAX_STILL_SIDE} pixels a side"
-    )
+def open_still(path: Path) -> StillSource | None:
+    """None if the file is animated, or no image that we know."""
+    if path.suffix.lower() in (".mjpeg", ".mjpg"):  # it begins exactly as a JPEG does
+        return None
+    try:
+        still = _identify(path)
+    except Image.DecompressionBombError:
+        raise too_large(path) from None
+    except MALFORMED:
+        raise too_damaged(path) from None
+    if still is not None:
+        width, height = still.info.size
+        if width * height > MAX_STILL_PIXELS or max(width, height) > MAX_STILL_SIDE:
+            raise too_large(path)
+    return still
+
+
+def _identify(path: Path) -> StillSource | None:
     try:
         with _opened(path) as image:
-            if image.format in _ANIMATED_FORMATS and getattr(image, "is_animated", False):
-                return None
-            if image.width * image.height <= MAX_STILL_PIXELS and max(image.size) <= MAX_STILL_SIDE:
-                return StillSource(path, image)
-    except Image.DecompressionBombError:
-        pass
+            animated = image.format in _ANIMATED_FORMATS and getattr(image, "is_animated", False)
+            return None if animated else PillowStill(path, image)
     except UnidentifiedImageError:
-        return None
-    except MALFORMED:
-        raise InputError(f"{path} is too damaged to read") from None
-    raise too_large
+        return HeifStill(path) if is_heif(path) else None
 
 
-class StillSource(Source):
+class PillowStill(StillSource):
     def __init__(self, path: Path, image: ImageFile.ImageFile) -> None:
-        self.path = path
-        self.damage = []
-        self.exif, self._orientation = Image.Exif(), UPRIGHT
+        exif, self._orientation = Image.Exif(), UPRIGHT
         with suppress(*MALFORMED):  # a broken tag costs only the tags
             number = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
-            self._orientation = _EXIF_ORIENTATIONS.get(number, UPRIGHT)
-            self.exif = _read_exif(image)
-        self.icc_profile: bytes | None = image.info.get("icc_profile")
-        self.dpi: tuple[float, float] | None = image.info.get("dpi")
-        self.pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+            if image.format != "TIFF":  # Pillow turns that upright by itself
+                self._orientation = _EXIF_ORIENTATIONS.get(number, UPRIGHT)
+            exif = _read_exif(image)
+        size, codec = self._orientation.size(*image.size), (image.format or "").lower()
+        super().__init__(path, size, codec.replace("mpo", "jpeg"), image.has_transparency_data)
+        self.exif, self.icc_profile = exif, image.info.get("icc_profile")
+        self.dpi = image.info.get("dpi")
         self.lossless = image.format in ("PNG", "TIFF", "BMP", "GIF") or _is_lossless_webp(path)
-        # Pillow turns a TIFF upright by itself.
-        size = image.size if image.format == "TIFF" else self._orientation.size(*image.size)
-        self.info = Info(
-            size,
-            size,
-            still=True,
-            frame_count=1,
-            alpha=image.has_transparency_data,
-            codec=(image.format or "").lower().replace("mpo", "jpeg"),
-        )
-
-    def frames(
-        self, stop: threading.Event | None = None, *, rough: bool = False
-    ) -> Generator[Frame, None, None]:
-        pixels = self.pixels()
-        if pixels.dtype.kind == "f":
-            pixels = (np.nan_to_num(pixels).clip(0, 1) * 65535 + 0.5).astype(np.uint16)
-        yield replace(Frame.from_array(pixels), still=True)
+        if image.format == "TIFF" and (pages := getattr(image, "n_frames", 1)) > 1:
+            self.notes.append(f"only the first of {pages} pages was kept")
 
     def pixels(self, indices: bool = False) -> Plane:
-        """Upright grey, RGB or RGBA, as uint8, uint16 or (grey only) float32.
-
-        With `indices`, a palette of colours is read as labels: 1 wherever the index is not 0.
-        """
         self.damage = []
         try:
             try:
                 pixels = self._decode(indices, partial=False)
             except MALFORMED:
                 pixels = self._decode(indices, partial=True)
-                self.damage = ["the image is cut short or damaged, and part of it is missing"]
+                self.damage = [PART_MISSING]
         except MALFORMED:
-            raise InputError(f"{self.path} is too damaged to read") from None
-        return pixels if self.info.codec == "tiff" else self._orientation.apply(pixels)
+            raise too_damaged(self.path) from None
+        return self._orientation.apply(pixels)
 
     def _decode(self, indices: bool, partial: bool) -> Plane:
         with _opened(self.path, partial) as image:

@@ -21,7 +21,8 @@ from salstream.media.picture import Picture
 from salstream.media.planes import Plane
 from salstream.media.sink import Writer
 from salstream.media.source import Source
-from salstream.media.still_reader import MALFORMED, StillSource, quiet_pillow
+from salstream.media.still_reader import quiet_pillow
+from salstream.media.still_source import MALFORMED, StillSource
 from salstream.settings.encoding import Content, Encoding
 
 FORMATS = {
@@ -89,7 +90,7 @@ class StillWriter(Writer):
             if "icc_profile" in options:
                 self.note("the colour profile was not kept: use .png for 16 bits with a profile")
         elif picture.depth_bits == 16 and pixels.dtype == np.uint8:
-            self.note(f"16-bit depth was not kept: {self._format} cannot hold it")
+            self.note(f"only 8 bits of depth were kept in {self._format}: PNG keeps more")
         with writing(self.path):
             _save(self._file.temporary, pixels, self._format, options)
         self._written = True
@@ -97,8 +98,8 @@ class StillWriter(Writer):
     def _metadata(self, grey: bool) -> dict[str, Any]:
         if self._still is None:
             return {}
-        if self._still.pages > 1:
-            self.note(f"only the first of {self._still.pages} pages was kept")
+        for line in self._still.notes:
+            self.note(line)
         metadata: dict[str, Any] = {}
         profile = self._still.icc_profile
         if isinstance(profile, bytes) and profile[16:20] == (b"GRAY" if grey else b"RGB "):

@@ -7,6 +7,7 @@ from typing import Any
 
 from salstream.errors import UsageError
 from salstream.media.encoders import CONTAINERS
+from salstream.media.heif_reader import HEIF_EXTENSIONS
 from salstream.media.names import as_typed
 from salstream.media.sink import Writer
 from salstream.media.source import Source
@@ -20,8 +21,11 @@ _CODEC_SUFFIXES = {"prores": ".mov", "prores_ks": ".mov", "ffv1": ".mkv", "vp8":
 def default_suffix(source: Source, content: Content = "picture", codec: str | None = None) -> str:
     """The extension of a result that the user did not name."""
     if source.info.still:
-        keeps = content == "picture" and source.path.suffix.lower() in FORMATS
-        return source.path.suffix if keeps else ".png"
+        suffix = source.path.suffix.lower()
+        if content == "picture" and suffix in FORMATS:
+            return source.path.suffix
+        is_photo = suffix in HEIF_EXTENSIONS and not source.info.alpha
+        return ".jpg" if content == "picture" and is_photo else ".png"
     if content == "cutout" and codec in ("vp9", "libvpx-vp9"):
         return ".webm"
     return _CODEC_SUFFIXES.get(codec or "", ".mov" if content == "cutout" else ".mp4")

@@ -5,6 +5,7 @@ from pathlib import Path
 from PIL import Image
 
 from tests.media.clips import make_clip, pattern
+from tests.media.photos import make_heic
 
 QUICK = {"seeds": "boundary"}
 
@@ -18,6 +19,8 @@ def make_library(*names):
             make_clip(path, 3)
         elif path.suffix.lower() in (".jpg", ".png", ".webp"):
             Image.fromarray(pattern(number)).save(path, quality=100)
+        elif path.suffix.lower() == ".heic":
+            make_heic(path, pattern(number))
         else:
             path.write_text("notes")
 

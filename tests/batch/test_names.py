@@ -72,6 +72,20 @@ def test_inputs_that_would_share_a_name_keep_their_extensions(run):
     assert all(Path(each.comparison.picture).is_file() for each in batch.reports)
 
 
+def test_a_heic_becomes_a_jpeg_and_takes_no_other_file_its_name(run):
+    make_library("in/a.heic", "in/b.HEIC", "in/b.jpg", "in/live.heic", "in/live.mov")
+    run("crop", "in", "out", boxes="boxes")
+    assert tree("out") == {"a.jpg", "b.HEIC.jpg", "b.jpg", "live.jpg", "live.mp4"}
+    assert tree("boxes") == {"a.csv", "b.HEIC.csv", "b.csv", "live.heic.csv", "live.csv"}
+
+
+def test_an_apng_of_one_frame_is_a_still(run):
+    make_library("in/a.png")
+    Path("in/a.png").rename("in/a.apng")
+    assert statuses(run("annotate", "in", "out")) == {"in/a.apng": "done"}
+    assert tree("out") == {"a.png"}
+
+
 def test_an_animation_is_a_video_whatever_its_extension(run):
     Path("in").mkdir()
     first, second = (Image.fromarray(pattern(number)) for number in (0, 9))

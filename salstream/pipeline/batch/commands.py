@@ -11,7 +11,7 @@ from salstream.effects.framing.plan import CropPlan
 from salstream.effects.views import content_of
 from salstream.errors import UsageError
 from salstream.media.encoders import choose_encoder
-from salstream.media.files import STILL_EXTENSIONS, VIDEO_EXTENSIONS, check_readable
+from salstream.media.files import VIDEO_EXTENSIONS, check_readable
 from salstream.media.frame import Frame
 from salstream.media.maps import MAP_EXTENSIONS
 from salstream.media.source import Info, Source
@@ -46,10 +46,9 @@ class _Unopened(Source):
 def glance(path: Path) -> Source:
     """As much of a file as its output's extension depends on. No video is opened."""
     check_readable(path)
-    kind = FORMATS.get(path.suffix.lower())
-    if kind in (None, "JPEG"):
-        return _Unopened(path, path.suffix.lower() in STILL_EXTENSIONS)
-    return open_still(path) or _Unopened(path, still=False)  # a GIF, PNG or WebP can be animated
+    if FORMATS.get(path.suffix.lower()) == "JPEG":  # the commonest by far, and never animated
+        return _Unopened(path, still=True)
+    return open_still(path) or _Unopened(path, still=False)
 
 
 class Command:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from salstream.errors import InputError, MissingInputError
+from salstream.media.heif_reader import HEIF_EXTENSIONS
 from salstream.pipeline.batch.inputs import Item
 
 
@@ -31,6 +32,10 @@ def fold(name: str) -> str:
     return name.casefold() if sys.platform in ("darwin", "win32") else name
 
 
+def _is_heic(item: Item) -> bool:
+    return Path(item.path).suffix.lower() in HEIF_EXTENSIONS
+
+
 class Layout:
     """`given` maps a keyword, such as `output` or `boxes`, to what the user gave for it.
 
@@ -46,12 +51,15 @@ class Layout:
 
         Where a.mov and a.mkv would share a.mp4, all of them keep their extension: a.mov.mp4. If
         one kept the short name, it could be taken for done when an earlier run wrote the other.
+        But a.heic is no rival: a.jpg is likely a copy of it, and keeps its name.
         """
         wishes = [(item, *wish) for item, each in suffixes.items() for wish in each.items()]
         claims = Counter(fold(self._name(*wish).tagged()) for wish in wishes)
+        rivals = Counter(fold(self._name(*w).tagged()) for w in wishes if not _is_heic(w[0]))
         names: dict[Item, dict[str, Name]] = {item: {} for item in suffixes}
         for item, keyword, suffix in wishes:
-            shared = claims[fold(self._name(item, keyword, suffix).tagged())] > 1
+            short = fold(self._name(item, keyword, suffix).tagged())
+            shared = (claims if _is_heic(item) else rivals)[short] > 1
             names[item][keyword] = self._name(item, keyword, suffix, long=shared)
         return names
 

@@ -10,7 +10,7 @@ from salstream.media.atomic import TooLargeError, check_output
 from salstream.media.capped import CappedStillWriter
 from salstream.media.picture import Picture
 from salstream.media.source import Source
-from salstream.media.still_reader import StillSource
+from salstream.media.still_source import StillSource
 from salstream.media.still_writer import FORMATS
 from salstream.pipeline.compression.report import CompressReport
 from salstream.pipeline.compression.task import Task
