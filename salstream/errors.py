@@ -25,6 +25,10 @@ class OutputError(SalstreamError, OSError):
     """An output that cannot, or must not, be written."""
 
 
+class CannotShrinkError(OutputError):
+    """A file that `compress` could not make smaller, and so did not write."""
+
+
 class WorkerError(SalstreamError, RuntimeError):
     """A batch's worker that died, is out of reach or does not match the caller."""
 

@@ -4,13 +4,17 @@ import os
 import shutil
 import subprocess
 import sys
+from inspect import signature
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from PIL import Image
 
 import salstream
 from salstream.errors import MissingExtraError
+from salstream.pipeline import api
+from salstream.pipeline.batch.task import job_named
 from tests.media.clips import inspect
 
 
@@ -20,6 +24,41 @@ def test_importing_loads_nothing_heavy(pytestconfig):
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=pytestconfig.rootpath)
     assert not set(loaded.split()) & {b"numba", b"av", b"cv2", b"onnxruntime", b"numpy"}
+
+
+def test_every_public_name_can_be_had():
+    assert [getattr(salstream, name).__name__ for name in salstream.__all__] == salstream.__all__
+
+
+@pytest.mark.parametrize("command", ["annotate", "crop", "compress"])
+def test_the_typed_keywords_are_those_that_the_job_takes(command):
+    own = signature(job_named(command)).parameters.keys() - {"input", "output", "options"}
+    typed = getattr(api, f"{command.title()}Options").__optional_keys__
+    assert typed == own | api.RunOptions.__optional_keys__
+
+
+@pytest.mark.system
+def test_a_type_checker_knows_each_job(pytestconfig, tmp_path):
+    program = """
+        from pathlib import Path
+        from typing import assert_type
+        import salstream
+        from salstream import BatchReport, CompressReport, CropPlan, Report
+
+        assert_type(salstream.annotate("a.mp4", view="blur", crf=20), Report)
+        assert_type(salstream.annotate(Path("a").glob("*"), jobs=2), BatchReport[Report])
+        assert_type(salstream.crop(Path("a.mp4"), aspect=["1:1"]).plan, CropPlan)
+        assert_type(salstream.compress(["a"], "b").reports, tuple[CompressReport, ...])
+        salstream.annotate("a.mp4", view="none")  # type: ignore[call-overload]
+        salstream.compress("a.mp4", aspect="1:1")  # type: ignore[call-overload]
+        salstream.anotate  # type: ignore[attr-defined]
+    """
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent"]
+    environment = os.environ | {"MYPYPATH": str(pytestconfig.rootpath)}
+    ran = subprocess.run(
+        [*mypy, "-c", dedent(program)], cwd=tmp_path, env=environment, capture_output=True
+    )
+    assert ran.returncode == 0, ran.stdout.decode()
 
 
 def test_a_missing_extra_can_be_installed_without_a_checkout(monkeypatch, tmp_path):

@@ -9,6 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from salstream.cli.terminal import console, literal, say
+from salstream.errors import CannotShrinkError
 from salstream.pipeline.batch.results import BatchProgress, BatchReport, FileResult
 from salstream.pipeline.reports import Progress
 from salstream.plurals import counted
@@ -64,10 +65,11 @@ def show_batch(batch: BatchReport, *, quiet: bool) -> None:
         say(batch.stopped, "Error:", "bold red")
     if quiet and not batch.failed:
         return
+    small = sum(isinstance(each.error, CannotShrinkError) for each in batch.failed)
     counts = {
         "from damaged input": sum(each.status == "damaged" for each in batch.files),
         "skipped (output exists)": len(batch.skipped),
-        "failed": len(batch.failed),
+        f"failed ({small:,} too small to shrink)" if small else "failed": len(batch.failed),
         "ignored (other files, earlier outputs)": len(batch.ignored),
     }
     parts = [f"{len(batch.done):,} done", *(f"{n:,} {what}" for what, n in counts.items() if n)]

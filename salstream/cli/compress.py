@@ -79,7 +79,7 @@ def compress(
     )
 
 
-def show_total_sizes(batch: BatchReport, *, quiet: bool) -> None:
+def show_total_sizes(batch: "BatchReport[CompressReport]", *, quiet: bool) -> None:
     for report in batch.reports:
         if report.comparison:
             say(report.input, "Compared", "bold")

@@ -100,7 +100,7 @@ def crop(
     )
 
 
-def show_doubtful_files(batch: BatchReport) -> None:
+def show_doubtful_files(batch: "BatchReport[CropReport]") -> None:
     """The videos with shots that a person should look at, the worst first."""
     doubts = Counter[str]()
     for report in batch.reports:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from salstream.errors import MissingExtraError, UsageError
 from salstream.evaluation.datasets import Dataset
@@ -18,7 +18,7 @@ from salstream.media.atomic import PendingFile, writing
 from salstream.saliency.detector import Detector
 from salstream.settings.detection import Detection
 from salstream.settings.framing import AspectLike
-from salstream.settings.job import PathName
+from salstream.settings.job import DetectionOptions, PathName
 
 _PLOT_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 
@@ -51,7 +51,7 @@ def evaluate(
     plot: PathName | None = None,
     overwrite: bool = False,
     progress: Callable[[float], None] = lambda share: None,
-    **options: Any,
+    **options: Unpack[DetectionOptions],
 ) -> Evaluation:
     """Score our detector, or the maps in the folder `maps`, against labelled stills or clips.
 

@@ -25,12 +25,7 @@ def annotate(
     progress: OnProgress = ignore_progress,
     **options: Unpack[JobOptions],
 ) -> Report:
-    """Write a view of the saliency of a video or a still, by default to NAME.saliency.EXT.
-
-    `prior` is another detector's maps, for GWB to refine: an image, a folder of images or a grey
-    video, with one map for each frame. `progress` is called on the caller's thread, and an
-    exception from it cancels the job. The other keywords are the command line's options.
-    """
+    """`salstream.annotate` on one file, in this process."""
     check_view(view)
     job = Job.from_options(**options)
     detection, content = job.detection, content_of(view)

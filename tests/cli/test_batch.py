@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from salstream.pipeline.batch import job
 from tests.batch.library import make_library, tree
@@ -60,6 +61,21 @@ def test_a_note_is_said_once_and_compress_adds_up_the_sizes(salstream_cli):
     assert "a.mp4 and 1 more: " in err
     before = sum(Path(f"in/{name}.mp4").stat().st_size for name in "ab")
     assert err.splitlines()[-1].startswith(f"{before / 1000:.1f} kB to ")
+
+
+def test_a_file_that_cannot_shrink_is_left_out_until_a_rate_is_given(salstream_cli):
+    make_library("in/a.jpg")
+    Image.new("L", (4, 4)).save("in/dot.webp", quality=1)
+    Path("in/bad.mp4").write_text("not a video")
+    code, _, err = salstream_cli("compress", "in", "-o", "out", *QUICK)
+    assert (code, tree("out")) == (1, {"a.jpg"})
+    assert f"Failed: {Path('in/dot.webp')} is already too small" in err
+    assert "1 done, 2 failed (1 too small to shrink)" in err
+
+    Path("in/bad.mp4").unlink()
+    code, _, err = salstream_cli("compress", "in", "-o", "out", "--quality", 50, *QUICK)
+    assert (code, tree("out")) == (0, {"a.jpg", "dot.webp"})
+    assert "1 done, 1 skipped" in err
 
 
 def test_crop_names_the_videos_to_look_at(salstream_cli):

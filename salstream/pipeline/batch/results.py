@@ -4,21 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from salstream.errors import SalstreamError
 from salstream.pipeline.reports import Progress, Report
 from salstream.pipeline.timings import Stats, Timing
 
 Status = Literal["done", "damaged", "skipped", "failed"]
+OwnReport = TypeVar("OwnReport", bound=Report, covariant=True)  # the command's, on one file
 
 
 @dataclass(frozen=True)
-class FileResult:
+class FileResult(Generic[OwnReport]):
     """One input's fate. With neither a report nor an error, its outputs were there already."""
 
     input: str
-    report: Report | None = None
+    report: OwnReport | None = None
     error: SalstreamError | None = None
 
     @property
@@ -49,10 +50,10 @@ class BatchProgress(Progress):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BatchReport(Report):
+class BatchReport(Report, Generic[OwnReport]):
     """A finished batch. `outputs`, `notes` and `damage` gather those of its files."""
 
-    files: tuple[FileResult, ...]
+    files: tuple[FileResult[OwnReport], ...]
     ignored: tuple[str, ...] = ()  # not media, hidden, or earlier outputs
     stopped: str | None = None  # why, if the workers were lost; the files left count as failed
 
@@ -60,11 +61,11 @@ class BatchReport(Report):
     def of(
         cls,
         input: str,
-        files: Sequence[FileResult],
+        files: Sequence[FileResult[OwnReport]],
         ignored: Iterable[str],
         elapsed_s: float,
         stopped: str | None,
-    ) -> "BatchReport":
+    ) -> "BatchReport[OwnReport]":
         reports = [each.report for each in files if each.report]
         return cls(
             input=input,
@@ -78,24 +79,24 @@ class BatchReport(Report):
         )
 
     @property
-    def done(self) -> tuple[FileResult, ...]:
+    def done(self) -> tuple[FileResult[OwnReport], ...]:
         """Those written, even if from a damaged input."""
         return self._having("done", "damaged")
 
     @property
-    def reports(self) -> tuple[Any, ...]:
+    def reports(self) -> tuple[OwnReport, ...]:
         """The command's own report on each of those."""
-        return tuple(each.report for each in self.done)
+        return tuple(each.report for each in self.files if each.report)
 
     @property
-    def skipped(self) -> tuple[FileResult, ...]:
+    def skipped(self) -> tuple[FileResult[OwnReport], ...]:
         return self._having("skipped")
 
     @property
-    def failed(self) -> tuple[FileResult, ...]:
+    def failed(self) -> tuple[FileResult[OwnReport], ...]:
         return self._having("failed")
 
-    def _having(self, *statuses: Status) -> tuple[FileResult, ...]:
+    def _having(self, *statuses: Status) -> tuple[FileResult[OwnReport], ...]:
         return tuple(each for each in self.files if each.status in statuses)
 
     def as_json(self) -> dict[str, Any]:

@@ -34,18 +34,7 @@ def compress(
     progress: OnProgress = ignore_progress,
     **options: Unpack[JobOptions],
 ) -> CompressReport:
-    """Write a smaller video or still with its subject kept sharp, by default NAME.compressed.EXT.
-
-    strength: how much of the background is given up, from 0 (none) to 3.
-    method: `roi` sets the encoder's quantiser block by block; `filter` smooths the background
-        first. Without one, it is `roi` where the encoder allows, and otherwise `filter`.
-    lossless: filter, then lose nothing more. An `output` of "-" sends Y4M to standard output.
-    quality: of a still, from 1 to 100.
-    compare: also score a plain encode, and write the two side by side as OUTPUT.compare.png.
-
-    Unless a rate is given, one is chosen at which the file shrinks; if there is none, nothing is
-    written and `OutputError` is raised. The other keywords are the command line's options.
-    """
+    """`salstream.compress` on one file, in this process."""
     compression = Compression(strength, method, lossless, quality, compare)
     job = Job.from_options(**options)
     encoding, detection = job.encoding, job.detection

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from salstream.errors import OutputError, UsageError
+from salstream.errors import CannotShrinkError, UsageError
 from salstream.media.source import Source
 from salstream.pipeline.analysis import Analyser, ready_detector
 from salstream.pipeline.reports import OnProgress
@@ -36,8 +36,8 @@ class Task:
         note = f"the background was filtered, as {why_no_regions}"
         return "filter", (note,) if self.compression.strength else ()
 
-    def cannot_shrink(self, option: str) -> OutputError:
-        return OutputError(
+    def cannot_shrink(self, option: str) -> CannotShrinkError:
+        return CannotShrinkError(
             f"{self.input} is already too small to shrink, so nothing was written: "
             f"keep it as it is, or give {option} to encode it anyway"
         )
