@@ -1,9 +1,8 @@
-"""Writers that know how large their output is, and can refuse to name one that is too large."""
+"""A video writer that knows how large its output is, and refuses to name one that is too large."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from av.audio.stream import AudioStream
 from av.stream import Stream
@@ -12,27 +11,12 @@ from salstream.media.atomic import PendingFile
 from salstream.media.carrier import Carrier
 from salstream.media.demux import Packet
 from salstream.media.encoders import Container
-from salstream.media.source import Source
-from salstream.media.still_writer import StillWriter
 from salstream.media.tracks import ConvertedSound, Track
 from salstream.media.video_reader import VideoSource
 from salstream.media.video_writer import VideoWriter
 from salstream.settings.encoding import Encoding
 
 _LEAST_BPS_A_CHANNEL = 24_000
-
-
-class CappedStillWriter(StillWriter):
-    def __init__(
-        self,
-        path: Path,
-        source: Source,
-        encoding: Encoding,
-        options: Mapping[str, Any],
-        cap_bytes: float,
-    ) -> None:
-        super().__init__(path, source, encoding, "picture", options)
-        self._file.cap_bytes = cap_bytes
 
 
 class CappedVideoWriter(VideoWriter):

@@ -21,6 +21,7 @@ from salstream.media import demux
 from salstream.media.demux import Packet
 from salstream.media.encoders import Container
 from salstream.media.tags import kept_chapters, kept_tags
+from salstream.media.timeline import INTERLEAVING_S
 from salstream.media.tracks import (
     ConvertedSound,
     CopiedSound,
@@ -34,7 +35,6 @@ from salstream.plurals import counted
 
 _LEAD_S = 0.1
 _LONGEST_CUE_S = 30  # how far before a span to look for a subtitle that is still showing
-_INTERLEAVING_S = 10  # how far out of order a file may store its tracks
 _ADTS_FORM = 0xFDC0  # the profile, rate and channels in the first four bytes of a packet
 _PACKETS_OF_A_FORM = 4  # fewer are damage
 _CHAPTER_MUXERS = ("mp4", "mov", "matroska", "webm")
@@ -135,7 +135,7 @@ class Carrier:
                 other.discard = Discard.default if other.index == stream.index else Discard.all
             for packet in demux.Packets(again):
                 place = self._window.place(packet)
-                if place and place[0] > self._window.length_s + _INTERLEAVING_S:
+                if place and place[0] > self._window.length_s + INTERLEAVING_S:
                     break
                 if packet.stream_index == stream.index:
                     forms[int.from_bytes(bytes(packet)[:4]) & _ADTS_FORM] += 1
@@ -143,7 +143,7 @@ class Carrier:
 
     def advance(self, until_s: float) -> None:
         """Write all that starts before a time of the output."""
-        until_s = min(until_s, self._window.length_s + _INTERLEAVING_S)
+        until_s = min(until_s, self._window.length_s + INTERLEAVING_S)
         while (packet := self._waiting or next(self._packets, None)) is not None:
             place = self._window.place(packet)
             if place and place[0] > until_s:

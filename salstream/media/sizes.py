@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salstream.media import demux
+from salstream.media.timeline import INTERLEAVING_S
 from salstream.media.video_reader import VideoSource
-
-_INTERLEAVING_S = 10  # how far out of order a file may store its tracks
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def measure_sizes(source: VideoSource) -> Sizes:
             if (pts := demux.timestamp(packet)) is not None:
                 time_s = pts * float(demux.exact(packet.time_base)) - float(source.origin_s)
             seen += is_video
-            if is_video and time_s > span.end_s + _INTERLEAVING_S:
+            if is_video and time_s > span.end_s + INTERLEAVING_S:
                 break
             if time_s >= span.end_s:
                 continue

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
+INTERLEAVING_S = 10  # how far out of order a file may store its tracks
 _STUCK_FRAMES = 4  # after this many equal timestamps, the clock is taken to have stopped
 
 

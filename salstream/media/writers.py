@@ -1,17 +1,16 @@
 """Choosing the writer, and the extension, for an output."""
 
 import os
-from collections.abc import Mapping
 from os import PathLike
-from typing import Any
 
 from salstream.errors import UsageError
 from salstream.media.encoders import CONTAINERS
+from salstream.media.folder_writer import FolderWriter
 from salstream.media.heif_reader import HEIF_EXTENSIONS
 from salstream.media.names import as_typed
 from salstream.media.sink import Writer
 from salstream.media.source import Source
-from salstream.media.still_writer import FORMATS, FolderWriter, StillWriter
+from salstream.media.still_writer import FORMATS, StillWriter
 from salstream.media.video_writer import VideoWriter
 from salstream.settings.encoding import Content, Encoding
 
@@ -36,12 +35,11 @@ def open_writer(
     source: Source,
     encoding: Encoding | None = None,
     content: Content = "picture",
-    options: Mapping[str, Any] | None = None,
 ) -> Writer:
     """Reserve an output for what is made from `source`, or say at once why it cannot be.
 
     The extension chooses the format. A folder, or a name with no extension or ending in a slash,
-    gets numbered PNGs. `options` go to the encoder: FFmpeg's for video, Pillow's for stills.
+    gets numbered PNGs.
     """
     ends_in_slash = os.fspath(path).endswith(("/", os.sep))
     path, encoding = as_typed(path), encoding or Encoding()
@@ -49,7 +47,7 @@ def open_writer(
     if ends_in_slash or not suffix or (os.path.isdir(path) and suffix not in CONTAINERS | FORMATS):  # noqa: PTH112
         return FolderWriter(path, source, encoding)
     if not source.info.still:
-        return VideoWriter(path, source, encoding, content, options)
+        return VideoWriter(path, source, encoding, content)
     if suffix not in FORMATS:
         raise UsageError(f"cannot write a still as {path}: use one of {', '.join(FORMATS)}")
-    return StillWriter(path, source, encoding, content, options or {})
+    return StillWriter(path, source, encoding, content)

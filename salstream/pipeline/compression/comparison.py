@@ -94,6 +94,6 @@ def compare_encodes(task: Task, plain_path: Path, picture_name: str) -> Comparis
         f"salstream: {compressed.size_bytes:,} bytes",
     ]
     sheet = side_by_side([picture.rgb() for picture in best[1]], labels, best[2])
-    with StillWriter(Path(picture_name), None, task.job.encoding, "picture", {}) as writer:
+    with StillWriter(Path(picture_name), None, task.job.encoding) as writer:
         writer.write(Frame.from_array(sheet).picture())
     return Comparison(plain, compressed, encodes[0].error.region_share, picture_name)

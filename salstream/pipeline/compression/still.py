@@ -7,11 +7,10 @@ from typing import Any
 
 from salstream.errors import UsageError
 from salstream.media.atomic import TooLargeError, check_output
-from salstream.media.capped import CappedStillWriter
 from salstream.media.picture import Picture
 from salstream.media.source import Source
 from salstream.media.still_source import StillSource
-from salstream.media.still_writer import FORMATS
+from salstream.media.still_writer import FORMATS, StillWriter
 from salstream.pipeline.compression.report import CompressReport
 from salstream.pipeline.compression.task import Task
 from salstream.pipeline.compression.treatment import Treatment
@@ -96,8 +95,8 @@ class StillJob:
         return frame.picture()
 
     def _write(self, path: Path, picture: Picture, cap_bytes: float) -> list[str]:
-        encoding = self._task.job.encoding
-        with CappedStillWriter(path, self._source, encoding, self._options, cap_bytes) as writer:
+        source, encoding = self._source, self._task.job.encoding
+        with StillWriter(path, source, encoding, "picture", self._options, cap_bytes) as writer:
             writer.write(picture)
         return writer.notes
 

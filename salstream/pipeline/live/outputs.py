@@ -6,12 +6,10 @@ from itertools import count
 from pathlib import Path
 from time import perf_counter
 
-from PIL import Image
-
-from salstream.media.atomic import PendingFile, writing
 from salstream.media.live.recorder import Recorder, check_recording
 from salstream.media.live.virtual import VirtualCamera
 from salstream.media.picture import Picture
+from salstream.media.still_writer import StillWriter
 from salstream.pipeline.timings import Meter
 from salstream.settings.encoding import Content, Encoding
 from salstream.settings.job import PathName
@@ -87,11 +85,9 @@ class Outputs:
         return f"Recording to {path}"
 
     def snapshot(self, picture: Picture) -> str:
-        path, image = self._new_name(".png"), Image.fromarray(picture.rgb())
-        if picture.alpha is not None:
-            image.putalpha(Image.fromarray(picture.alpha).resize(image.size))
-        with PendingFile(path) as temporary, writing(path):
-            image.save(temporary, "PNG", compress_level=1)
+        path = self._new_name(".png")
+        with StillWriter(path, None, Encoding(), options={"compress_level": 1}) as writer:
+            writer.write(picture)
         self.written.append(os.fspath(path))
         return f"Wrote {path}"
 
