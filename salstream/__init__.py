@@ -11,7 +11,7 @@ from salstream.errors import CannotShrinkError, SalstreamError
 if TYPE_CHECKING:
     from salstream.effects.framing.plan import CropPlan
     from salstream.evaluation.fitting import fit_similarity
-    from salstream.evaluation.report import evaluate
+    from salstream.evaluation.job import evaluate
     from salstream.pipeline.api import annotate, compress, crop
     from salstream.pipeline.batch.results import BatchReport
     from salstream.pipeline.compression import CompressReport
@@ -56,7 +56,7 @@ _HOMES = {
     "compress": "pipeline.api",
     "crop": "pipeline.api",
     "detect": "saliency.detector",
-    "evaluate": "evaluation.report",
+    "evaluate": "evaluation.job",
     "fit_similarity": "evaluation.fitting",
     "refine": "saliency.detector",
     "stream": "pipeline.streaming",

@@ -7,12 +7,11 @@ from time import monotonic
 
 from rich import box
 from rich.console import Group, RenderableType
-from rich.live import Live
 from rich.panel import Panel
 from rich.spinner import Spinner
 from rich.text import Text
 
-from salstream.cli.display import rates
+from salstream.cli.display import live, rates
 from salstream.cli.terminal import console, literal, say
 from salstream.pipeline.live.status import LiveProgress, Second, slowest_stage
 from salstream.pipeline.reports import OnProgress, Progress, ignore_progress
@@ -161,12 +160,5 @@ def live_display(*, quiet: bool) -> Iterator[OnProgress]:
     def update(progress: Progress) -> None:
         shown[0] = progress
 
-    # Rich draws on a thread of its own, so a slow terminal holds up no frame.
-    with Live(
-        console=console,
-        get_renderable=current,
-        refresh_per_second=2,
-        transient=True,
-        redirect_stdout=False,
-    ):
+    with live(current, refreshes_per_s=2):
         yield update

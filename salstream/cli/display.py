@@ -1,6 +1,6 @@
 """What a running job looks like: a live panel on a terminal, plain lines anywhere else."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from time import monotonic
@@ -87,7 +87,7 @@ class _Status:
         left_s = (monotonic() - self._phase_began_s) * (1 / progress.share - 1)
         return f"{progress.share:.0%}, {timedelta(seconds=round(left_s))} left"
 
-    def __rich__(self) -> RenderableType:
+    def panel(self) -> RenderableType:
         progress = self._progress
         if not progress.stats.frames and not isinstance(progress, BatchProgress):
             self._spinner.update(text=Text(progress.phase))
@@ -103,17 +103,15 @@ class _Status:
         return Group(self._spinner, bar, Text(rates(progress.stats)), stage_table(progress.stats))
 
 
-@contextmanager
-def live(renderable: RenderableType) -> Iterator[None]:
-    """Keep redrawing `renderable`, and leave the terminal as it was, however the block ends."""
-    with Live(
-        renderable,
+def live(current: Callable[[], RenderableType], refreshes_per_s: float) -> Live:
+    """Redraws on a thread of its own, so a slow terminal holds up no frame. It leaves no trace."""
+    return Live(
+        get_renderable=current,
         console=console,
-        refresh_per_second=_REFRESHES_PER_S,
+        refresh_per_second=refreshes_per_s,
         transient=True,
         redirect_stdout=False,  # stdout may be carrying video
-    ):
-        yield
+    )
 
 
 @contextmanager
@@ -124,7 +122,7 @@ def job_display(name: str, *, quiet: bool) -> Iterator[OnProgress]:
         yield status.update
         return
     try:
-        with live(status) if console.is_interactive else nullcontext():
+        with live(status.panel, _REFRESHES_PER_S) if console.is_interactive else nullcontext():
             yield status.update if console.is_interactive else status.print_now_and_then
     except KeyboardInterrupt:
         status.say_where_it_stopped()

@@ -9,7 +9,7 @@ from salstream.cli import options as common
 from salstream.cli.display import job_display
 from salstream.cli.exits import ExitCode
 from salstream.cli.terminal import literal
-from salstream.pipeline.live.checkup import checkup
+from salstream.pipeline.checkup import checkup
 from salstream.pipeline.reports import Progress
 
 EXAMPLES = common.examples("doctor", "doctor > report.txt")

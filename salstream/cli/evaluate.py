@@ -22,21 +22,10 @@ EXAMPLES = common.examples(
     "evaluate davis --crop 9:16 --json davis.json",
 )
 
-DatasetArgument = Annotated[
-    str,
-    typer.Argument(
-        metavar="DATASET",
-        help="A folder with images/ and masks/, or with clips that each have a folder of masks.",
-    ),
-]
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", metavar="", help="Replace an output that exists.")
-]
-
 
 @common.shared(common.DETECTION)
 def evaluate(
-    dataset: DatasetArgument,
+    dataset: common.Dataset,
     maps: Annotated[
         str | None,
         typer.Option(
@@ -52,15 +41,15 @@ def evaluate(
     plot: Annotated[
         str | None, typer.Option(metavar="FILE", help="Draw the precision-recall curves.")
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: common.Overwrite = False,
     quiet: common.Quiet = False,
     **options: Any,
 ) -> None:
     """Score saliency maps against labelled stills or clips."""
     with job_display(dataset, quiet=quiet) as show:
-        from salstream.evaluation import report
+        from salstream.evaluation import job
 
-        result = report.evaluate(
+        result = job.evaluate(
             dataset,
             maps=maps,
             crop=crop,

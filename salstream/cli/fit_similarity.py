@@ -6,7 +6,6 @@ import typer
 
 from salstream.cli import options as common
 from salstream.cli.display import job_display
-from salstream.cli.evaluate import DatasetArgument, Overwrite
 from salstream.cli.terminal import say
 from salstream.pipeline.reports import Progress
 
@@ -17,11 +16,11 @@ EXAMPLES = common.examples(
 
 
 def fit_similarity(
-    dataset: DatasetArgument,
+    dataset: common.Dataset,
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="Where to write the weights.")
     ] = "similarity.json",
-    overwrite: Overwrite = False,
+    overwrite: common.Overwrite = False,
     quiet: common.Quiet = False,
 ) -> None:
     """Fit GWB's region similarity to your own labelled data, for --similarity."""

@@ -16,6 +16,16 @@ Group = tuple[inspect.Parameter, ...]
 Inputs = Annotated[
     list[str], typer.Argument(metavar="INPUT", help="Videos, still images or folders of them.")
 ]
+Dataset = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATASET",
+        help="A folder with images/ and masks/, or with clips that each have a folder of masks.",
+    ),
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", metavar="", help="Replace an output that exists.")
+]
 Quiet = Annotated[
     bool,
     typer.Option(
@@ -75,7 +85,7 @@ def hide_types(program: Any) -> None:
                 parameter.display_type_rich = lambda ctx: None
 
 
-def _group(panel: str, **options: tuple[Any, Any, str, str]) -> Group:
+def group(panel: str, **options: tuple[Any, Any, str, str]) -> Group:
     """Each option is given as (type, default, metavar, help)."""
     parameters = []
     for name, (kind, default, metavar, text) in options.items():
@@ -88,7 +98,7 @@ def _group(panel: str, **options: tuple[Any, Any, str, str]) -> Group:
     return tuple(parameters)
 
 
-DETECTION = _group(
+DETECTION = group(
     "Detection",
     seeds=(
         Seeds,
@@ -102,12 +112,12 @@ DETECTION = _group(
     model=(str | None, None, "FILE.onnx", "Your own saliency network, as the seed cue."),
     similarity=(str | None, None, "FILE", "Your own weights for GWB's region similarity."),
 )
-SPAN = _group(
+SPAN = group(
     "Part of a video",
     start=(str | None, None, "TIME", "Where to begin, in seconds or as HH:MM:SS.mmm."),
     end=(str | None, None, "TIME", "Where to stop, in the same form."),
 )
-ENCODING = _group(
+ENCODING = group(
     "Encoding",
     codec=(str | None, None, "NAME", "Video codec, such as h264, hevc, vp9 or av1."),
     crf=(float | None, None, "N", "Quality: lower is better and larger."),
@@ -116,12 +126,12 @@ ENCODING = _group(
     overwrite=(bool, False, "", "Replace an output that exists."),
     keep_location=(bool, False, "", "Keep the input's GPS tags."),
 )
-BATCH = _group(
+BATCH = group(
     "Batches",
     jobs=(int | None, None, "N", "How many files at once. Default: one for each core."),
     cluster=(str | None, None, "ADDRESS", "Run on this Dask scheduler's workers instead."),
 )
-STATS = _group(
+STATS = group(
     "Reporting",
     stats=(str | None, None, "FILE.json", "Write frame counts and the time of each stage."),
 )

@@ -18,7 +18,7 @@ EXAMPLES = common.examples(
     "webcam rtsp://camera.local/live --no-window --duration 1:00 --stats run.json",
 )
 
-SOURCE = common._group(
+SOURCE = common.group(
     "Source",
     size=(str | None, None, "WxH", "The camera size to ask for. Default: 1280x720."),
     fps=(float | None, None, "N", "The camera rate to ask for. Default: 30."),
@@ -26,7 +26,7 @@ SOURCE = common._group(
     loop=(bool, False, "", "Start a video file again when it ends."),
     duration=(str | None, None, "TIME", "Stop this long after the first frame."),
 )
-OUTPUT = common._group(
+OUTPUT = common.group(
     "Output",
     window=(bool, True, "", "Show a preview. Press h in it for the keys."),
     mirror=(bool, True, "", "Mirror the preview. Nothing else ever is."),
@@ -34,7 +34,7 @@ OUTPUT = common._group(
     virtual_camera=(bool, False, "", "Offer the result to other programs as a camera."),
     virtual_device=(str | None, None, "DEVICE", "Which virtual camera. Default: the first free."),
 )
-FRAMING = common._group(
+FRAMING = common.group(
     "Framing",
     follow=(bool, False, "", "Crop to the subject and follow it."),
     aspect=(str | None, None, "W:H", "The shape to follow in. Default: the source's own."),

@@ -8,7 +8,7 @@ from salstream.cli import doctor
 from salstream.media.live import devices, window
 from salstream.media.live.devices import Device
 from salstream.media.live.feed import Mode
-from salstream.pipeline.live import checkup
+from salstream.pipeline import checkup
 
 
 def test_doctor_reports_on_every_part(salstream_cli, monkeypatch, driver):
@@ -43,7 +43,9 @@ def test_two_builds_of_opencv_fail_the_check(salstream_cli, monkeypatch):
     assert code == 1 and "pip uninstall" in " ".join(out.split())
 
 
-@pytest.mark.parametrize(("name", "opens"), [("libx264", True), ("none", False), ("h261", False)])
+@pytest.mark.parametrize(
+    ("name", "opens"), [("h264", True), ("prores", True), ("none", False), ("libx264rgb", False)]
+)
 def test_an_encoder_counts_only_if_it_opens(name, opens):
-    """H.261 is built in, but takes two sizes only."""
+    """libx264rgb is built in, but does not take the pixel format that a job would give it."""
     assert checkup.encoder_opens(name) == opens

@@ -15,16 +15,18 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from salstream import __version__
 from salstream.cores import usable_cores
 from salstream.errors import SalstreamError
+from salstream.pipeline.reports import OnProgress
+from salstream.pipeline.timings import Meter
+from salstream.settings.detection import Detection
+from salstream.settings.encoding import Encoding
 
 if TYPE_CHECKING:
     from salstream.media.live.feed import Mode
-    from salstream.pipeline.reports import OnProgress
 
 _OPENCV_BUILDS = tuple(
     f"opencv{kind}-python{build}" for kind in ("", "-contrib") for build in ("-headless", "")
 )
-_ENCODERS = {"h264": "libx264", "hevc": "libx265", "vp9": "libvpx-vp9", "av1": "libsvtav1",
-             "prores": "prores_ks", "ffv1": "ffv1"}  # fmt: skip
+_CODECS = ("h264", "hevc", "vp9", "av1", "prores", "ffv1")
 _HARDWARE = ("nvenc", "videotoolbox", "qsv", "amf")
 
 
@@ -36,7 +38,7 @@ class Finding(NamedTuple):
     text: str
 
 
-def checkup(progress: "OnProgress", speed_s: float = 2.0) -> Iterator[Finding]:
+def checkup(progress: OnProgress, speed_s: float = 2.0) -> Iterator[Finding]:
     """Each finding as it is made."""
     checks: dict[str, Callable[[], Iterator[Finding]]] = {
         "Versions": _versions,
@@ -132,32 +134,31 @@ def _virtual_camera() -> Iterator[Finding]:
 
 def _encoders() -> Iterator[Finding]:
     hardware = [f"{codec}_{maker}" for maker in _HARDWARE for codec in ("h264", "hevc")]
-    usable = [codec for codec, name in _ENCODERS.items() if encoder_opens(name)]
-    usable += filter(encoder_opens, hardware)
+    usable = list(filter(encoder_opens, [*_CODECS, *hardware]))
     yield Finding("Encoders", "ok" if "h264" in usable else "broken", ", ".join(usable) or "none")
 
 
-def encoder_opens(name: str) -> bool:
-    """A hardware encoder is listed whether or not its hardware is there."""
+def encoder_opens(codec: str) -> bool:
+    """As `--codec` would. A hardware encoder is listed whether or not its hardware is there."""
     import av
 
+    from salstream.media.encoders import choose_encoder
+
     try:
-        context = av.Codec(name, "w").create("video")
+        encoder = choose_encoder(Path("any.mkv"), Encoding(codec), "picture")
+        context = av.Codec(encoder.name, "w").create("video")
         context.width, context.height, context.time_base = 320, 180, Fraction(1, 30)
-        context.pix_fmt = (
-            "yuv422p10le" if "prores" in name else "nv12" if "qsv" in name else "yuv420p"
-        )
-        context.options = {"x265-params": "log-level=none"} if name == "libx265" else {}
+        context.pix_fmt = encoder.layout
+        context.options = {"x265-params": "log-level=none"} if encoder.name == "libx265" else {}
         context.open()
     except (av.FFmpegError, ValueError):
         return False
     return True
 
 
-def _kernel_cache(progress: "OnProgress") -> Iterator[Finding]:
+def _kernel_cache(progress: OnProgress) -> Iterator[Finding]:
     from salstream.pipeline.analysis import ready_detector
     from salstream.saliency import superpixels
-    from salstream.settings.detection import Detection
 
     began_s = perf_counter()
     ready_detector(Detection(), "heatmap", progress=progress)
@@ -181,8 +182,6 @@ def _speed(duration_s: float) -> Iterator[Finding]:
     from salstream.effects.views import draw
     from salstream.media.frame import Frame
     from salstream.pipeline.analysis import Analyser, ready_detector
-    from salstream.pipeline.timings import Meter
-    from salstream.settings.detection import Detection
 
     texture = np.random.default_rng(0).integers(60, 160, (45, 80, 3), np.uint8)
     scene = cv2.cvtColor(cv2.resize(texture, (1280, 720)), cv2.COLOR_RGB2YUV_I420)
