@@ -18,6 +18,7 @@ from salstream.cli.terminal import console, literal, say
 from salstream.pipeline.batch.results import BatchProgress
 from salstream.pipeline.reports import OnProgress, Progress, Report
 from salstream.pipeline.timings import Stats
+from salstream.plurals import counted
 
 _REFRESHES_PER_S = 4
 _PLAIN_LINE_EVERY_S = 5.0
@@ -26,7 +27,7 @@ _BAR_COLUMNS = 30
 
 def rates(stats: Stats) -> str:
     """Such as "120 frames, 250 fps, 0 dropped, 71% of GWB state reused"."""
-    line = f"{stats.frames:,} frames, {stats.fps:.{0 if stats.fps >= 100 else 1}f} fps"
+    line = f"{counted(stats.frames, 'frame')}, {stats.fps:.{0 if stats.fps >= 100 else 1}f} fps"
     line += f", {stats.dropped:,} dropped"
     return line if stats.reused is None else f"{line}, {stats.reused:.0%} of GWB state reused"
 

@@ -105,6 +105,8 @@ class PillowStill(StillSource):
         self.lossless = image.format in ("PNG", "TIFF", "BMP", "GIF") or _is_lossless_webp(path)
         if image.format == "TIFF" and (pages := getattr(image, "n_frames", 1)) > 1:
             self.notes.append(f"only the first of {pages} pages was kept")
+        if image.format == "JPEG" and b"hdrgm:Version" in image.info.get("xmp", b""):  # Ultra HDR
+            self.notes.append("not kept: 1 HDR gain map")
 
     def pixels(self, indices: bool = False) -> Plane:
         self.damage = []

@@ -173,6 +173,13 @@ def test_stats_cover_the_batch_and_give_way_to_those_of_the_next_run(run):
     assert json.loads(Path("out/stats.json").read_text())["counts"]["skipped"] == 2
 
 
+def test_a_url_among_the_inputs_leaves_no_password_in_the_stats(run):
+    make_library("a.jpg")
+    run("annotate", ["a.jpg", "rtsp://user:hunter2@127.0.0.1/a.mp4"], "out", stats="stats.json")
+    stats = Path("stats.json").read_text()
+    assert "127.0.0.1/a.mp4" in stats and "hunter2" not in stats
+
+
 def test_timings_weigh_each_file_by_its_frames():
     def file(frames, median_ms, p95_ms):
         stats = Stats(frames, stages={"bip": Timing(median_ms, p95_ms)})

@@ -134,6 +134,12 @@ def test_a_phone_jpeg_with_a_second_picture_is_a_still(tmp_path):
     assert source.info.still and colour_error(next(source.frames()).rgb) <= 5
 
 
+def test_the_gain_map_of_an_ultra_hdr_jpeg_is_named_as_lost(tmp_path):
+    Image.fromarray(pattern(0)).save(tmp_path / "in.jpg", xmp=b'<x hdrgm:Version="1.0"/>')
+    _, writer = transcode(tmp_path / "in.jpg", tmp_path / "out.jpg")
+    assert writer.notes == ["not kept: 1 HDR gain map"]
+
+
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])
 def test_a_still_cut_short_gives_its_top_and_says_so(tmp_path, suffix):
     path = tmp_path / f"in{suffix}"

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any, Generic, Literal, TypeVar
 
 from salstream.errors import SalstreamError
+from salstream.media.live.urls import without_secrets
 from salstream.pipeline.reports import Progress, Report
 from salstream.pipeline.timings import Stats, Timing
 
@@ -29,7 +30,7 @@ class FileResult(Generic[OwnReport]):
         return "skipped" if self.error is None else "failed"
 
     def as_json(self) -> dict[str, Any]:
-        entry: dict[str, Any] = {"input": self.input, "status": self.status}
+        entry: dict[str, Any] = {"input": without_secrets(self.input), "status": self.status}
         if self.error is not None:
             entry["error"] = str(self.error)
         if report := self.report:
