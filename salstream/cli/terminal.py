@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 from typer.core import TyperGroup
 
-from salstream.media.live.urls import without_secrets
+from salstream.media.urls import without_secrets
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from salstream.errors import InputError, MissingInputError
 from salstream.media.heif_reader import HEIF_EXTENSIONS
-from salstream.media.live.urls import without_secrets
 from salstream.media.names import as_typed
 from salstream.media.source import Source
 from salstream.media.still_reader import open_still
+from salstream.media.urls import without_secrets
 from salstream.media.video_reader import VideoSource
 from salstream.settings.encoding import Span
 

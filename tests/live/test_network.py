@@ -14,7 +14,7 @@ from salstream.errors import SalstreamError, SourceError
 from salstream.media.live.feed import Feed
 from salstream.media.live.receiver import Arrival, Backlog
 from salstream.media.live.sources import open_feed
-from salstream.media.live.urls import without_secrets
+from salstream.media.urls import without_secrets
 from salstream.settings.live import Capture
 from tests.live.rigs import PATIENCE_S, live_frame, recorded, scene, until
 from tools.loopback import LoopbackCamera

@@ -12,7 +12,7 @@ import cv2
 from salstream.errors import SourceError
 from salstream.media.live import v4l2
 from salstream.media.live.feed import Mode
-from salstream.media.live.urls import quoted
+from salstream.media.urls import quoted
 
 # DirectShow, because Media Foundation can take 20 s to open a camera.
 BACKEND = {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)

@@ -8,9 +8,9 @@ from salstream.media.demux import Packet
 from salstream.media.live.decoder import LiveDecoder
 from salstream.media.live.feed import Feed, LiveFrame, Mode, Notify
 from salstream.media.live.receiver import Backlog, Receiver, Track
-from salstream.media.live.urls import checked_url, public_name
 from salstream.media.picture import Stamp
 from salstream.media.planes import Orientation
+from salstream.media.urls import checked_url, public_name
 from salstream.settings.live import Capture
 
 _POLL_S = 0.1

@@ -10,7 +10,7 @@ from typing import Any
 
 import salstream
 from salstream.errors import MissingExtraError, SourceError, UsageError, WorkerError
-from salstream.media.live.urls import may_hold_password
+from salstream.media.urls import may_hold_password
 from salstream.pipeline.batch.task import dask_name, one_line
 
 CONNECT_S = 10

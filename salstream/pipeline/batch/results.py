@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any, Generic, Literal, TypeVar
 
 from salstream.errors import SalstreamError
-from salstream.media.live.urls import without_secrets
+from salstream.media.urls import without_secrets
 from salstream.pipeline.reports import Progress, Report
 from salstream.pipeline.timings import Stats, Timing
 
