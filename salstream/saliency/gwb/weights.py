@@ -38,10 +38,9 @@ class SimilarityWeights:
             raise InputError(f"{file}: cannot be read as JSON ({error})") from error
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise InputError(f'{file}: not a similarity file, which has "format": "{FORMAT}"')
-        if stored.get("version") != VERSION:
-            raise InputError(
-                f"{file}: this salstream reads version {VERSION}, not {stored.get('version')!r}"
-            )
+        if (version := stored.get("version")) != VERSION:
+            found = json.dumps(version) + (" in quotes" if isinstance(version, str) else "")
+            raise InputError(f"{file}: this salstream reads version {VERSION}, not {found}")
         values: dict[str, Any] = {field.name: stored.get(field.name) for field in fields(cls)}
         for name, value in values.items():
             if type(value) not in (int, float) or not abs(value) <= _MAX_WEIGHT:

@@ -25,6 +25,7 @@ def test_a_file_saved_on_windows_loads(tmp_path, encoding):
     "change, named",
     [
         ({"version": 2}, "reads version 1, not 2"),
+        ({"version": "1"}, "in quotes"),
         ({"format": "other"}, "not a similarity file"),
         ({"bias": "-2"}, '"bias" must be a number'),
         ({"colour": float("nan")}, '"colour" must be a number'),
