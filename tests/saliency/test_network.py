@@ -13,12 +13,14 @@ from salstream.saliency.seeds.schedule import PIXELS_PER_FRAME, WHOLE_EVERY, WHO
 from tests.saliency.scenes import meadow, overlap, with_disc
 
 
-def blue_finder(path, shape, last="Identity", channels=1):
+def blue_finder(path, shape, last="Identity", channels=1, kind=TensorProto.FLOAT):
     """A network for which whatever is blue is salient."""
     planar = list(range(4)) if shape[1] in (1, 3) else [0, 3, 1, 2]
     weights = np.tile(np.float32([-2, -2, 4]).reshape(1, 3, 1, 1), (channels, 1, 1, 1))
+    weights /= 58 if kind == TensorProto.UINT8 else 1
     nodes = [
-        helper.make_node("Transpose", ["image"], ["planes"], perm=planar),
+        helper.make_node("Cast", ["image"], ["floats"], to=TensorProto.FLOAT),
+        helper.make_node("Transpose", ["floats"], ["planes"], perm=planar),
         helper.make_node("Conv", ["planes", "weights", "bias"], ["logits"]),
         helper.make_node(last, ["logits"], ["map"]),
     ]
@@ -26,7 +28,7 @@ def blue_finder(path, shape, last="Identity", channels=1):
     graph = helper.make_graph(
         nodes,
         "blue",
-        [helper.make_tensor_value_info("image", TensorProto.FLOAT, shape)],
+        [helper.make_tensor_value_info("image", kind, shape)],
         [helper.make_tensor_value_info("map", TensorProto.FLOAT, None)],
         [numpy_helper.from_array(value, name) for name, value in constants.items()],
     )
@@ -35,15 +37,17 @@ def blue_finder(path, shape, last="Identity", channels=1):
 
 
 @pytest.mark.parametrize(
-    "shape, last",
+    "shape, last, kind",
     [
-        ([1, 3, 320, 320], "Sigmoid"),
-        (["n", 3, "h", "w"], "Identity"),
-        ([1, 144, 256, 3], "Sigmoid"),
+        ([1, 3, 320, 320], "Sigmoid", TensorProto.FLOAT),
+        (["n", 3, "h", "w"], "Identity", TensorProto.FLOAT),
+        ([1, 144, 256, 3], "Sigmoid", TensorProto.FLOAT),
+        ([1, 3, "h", "w"], "Identity", TensorProto.UINT8),
+        ([1, 144, 256, 3], "Sigmoid", TensorProto.UINT8),
     ],
 )
-def test_a_users_network_chooses_the_subject(tmp_path, shape, last):
-    model = blue_finder(tmp_path / "blue.onnx", shape, last)
+def test_a_users_network_chooses_the_subject(tmp_path, shape, last, kind):
+    model = blue_finder(tmp_path / "blue.onnx", shape, last, kind=kind)
     rgb, blue = with_disc(with_disc(meadow(), (130, 80), 45)[0], (270, 130), 30, (20, 20, 250))
     assert overlap(salstream.detect(rgb, model=model), blue) > 0.85
     detector = salstream.Detector(model=model)
@@ -54,8 +58,8 @@ def test_a_users_network_chooses_the_subject(tmp_path, shape, last):
 @pytest.mark.parametrize(
     "options, named",
     [
-        ({"shape": [1, 1, 64, 64]}, "must take one float32 image|cannot be loaded|can be loaded"),
-        ({"shape": [8, 3, 64, 64]}, r"must take one float32 image.*\[8, 3, 64, 64\]"),
+        ({"shape": [1, 1, 64, 64]}, "must take one float32|cannot be loaded|can be loaded"),
+        ({"shape": [8, 3, 64, 64]}, r"must take one float32.*\[8, 3, 64, 64\]"),
         ({"shape": [1, 3, 5000, 5000]}, "larger than"),
         ({"shape": [1, 3, 64, 64], "channels": 21}, r"one float map.*\(1, 21, 64, 64\)"),
         ({"shape": [1, 3, 64, 64], "last": "Log"}, "NaN"),

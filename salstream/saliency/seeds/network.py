@@ -20,11 +20,11 @@ LOGIT_LIMIT = 8.0
 _STRIDE = 32
 _MAX_SIDE = 2048
 _MEAN, _STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-_NORMALISE = ((np.arange(256) / 255 - _MEAN[:, None]) / _STD[:, None]).astype(np.float32)
+_NORMALISE = ((np.arange(256)[:, None, None] / 255 - _MEAN) / _STD).astype(np.float32)
 
 
 class Network:
-    """One float32 input of shape (1, 3, H, W) or (1, H, W, 3), RGB with ImageNet's normalisation.
+    """One RGB input, (1, 3, H, W) or (1, H, W, 3): float32 with ImageNet's normalisation, or uint8.
 
     The first output is one map of any size: probabilities if its values stay in [0, 1], logits
     otherwise. A second input named `motion`, if there is one, gets the motion evidence as
@@ -51,15 +51,15 @@ class Network:
             len(shape) != 4
             or 3 not in (fixed[1], fixed[3])
             or fixed[0] not in (1, None)
-            or inputs[0].type != "tensor(float)"
+            or inputs[0].type not in ("tensor(float)", "tensor(uint8)")
         ):
             found = ", ".join(f"{i.type} {i.shape}" for i in inputs)
             raise InputError(
-                f"{path}: the model must take one float32 image of shape (1, 3, H, W) or "
+                f"{path}: the model must take one float32 or uint8 image of shape (1, 3, H, W) or "
                 f"(1, H, W, 3), but takes {found or 'nothing'}"
             )
         self._input, self._output = inputs[0].name, self._session.get_outputs()[0].name
-        self._planar = fixed[1] == 3
+        self._planar, self._takes_bytes = fixed[1] == 3, inputs[0].type == "tensor(uint8)"
         self._height, self._width = fixed[2:] if self._planar else fixed[1:3]
         if max(self._height or 0, self._width or 0) > _MAX_SIDE:
             raise InputError(f"{path}: the model's input is larger than {_MAX_SIDE} pixels a side")
@@ -86,10 +86,11 @@ class Network:
 
     def _run(self, rgb: np.ndarray, pixels: int, motion: np.ndarray | None = None) -> np.ndarray:
         width, height = self._input_size(size_of(rgb), pixels)
-        planes = cv2.split(shrink_quickly(rgb, (width, height)))
-        tables = zip(planes, _NORMALISE, strict=True)
-        batch = np.stack([cv2.LUT(*pair) for pair in tables], 0 if self._planar else 2)[None]
-        feed = {self._input: batch}
+        image = shrink_quickly(rgb, (width, height))
+        if not self._takes_bytes:
+            image = cv2.LUT(image, _NORMALISE)
+        image = image.transpose(2, 0, 1) if self._planar else image
+        feed = {self._input: np.ascontiguousarray(image)[None]}
         if self.takes_motion:
             motion = np.zeros((1, 1), np.float32) if motion is None else motion
             feed["motion"] = cv2.resize(motion, (width // 4, height // 4))[None, None]
