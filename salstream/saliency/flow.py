@@ -33,11 +33,12 @@ class Flow:
 
 
 class FlowEstimator:
-    """Dense inverse search (Kroeger et al., 2016). `fine` costs four times as much."""
+    """Dense inverse search (Kroeger et al., 2016). `fine` costs three times as much."""
 
     def __init__(self, *, fine: bool) -> None:
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(0 if fine else 1)
+        self._search.setPatchStride(5 if fine else 4)
         self._search.setGradientDescentIterations(8)
         self._before: np.ndarray | None = None
 
