@@ -1,7 +1,7 @@
 """Turns a user's few options into the parts that analyse a shot."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from salstream.saliency.flow import FlowEstimator
@@ -43,7 +43,7 @@ class Recipe:
                 still=still,
                 use_motion=not appearance_only,
             )
-            flow = partial(FlowEstimator, fine=False)
+            flow, gwb = partial(FlowEstimator, fine=False), replace(gwb, trust=1)
             return cls(still, cue, gwb, flow, regions=1000 if still else 400, cue_weight=60)
         if settings.seeds == "motion" and not still:
             return cls(still, MotionCue, gwb, partial(FlowEstimator, fine=True))

@@ -47,25 +47,23 @@ def likelihood_ratios(histograms: np.ndarray, weights: np.ndarray) -> np.ndarray
     return (salient - background).take(_COLUMN_OF)
 
 
+def log_odds(prior: np.ndarray) -> np.ndarray:
+    clipped = np.clip(prior, PRIOR_CLIP, 1 - PRIOR_CLIP)
+    return np.log(clipped / (1 - clipped))
+
+
 def posterior(
-    prior: np.ndarray,
-    planes: np.ndarray,
-    patterns: np.ndarray,
-    ratios: np.ndarray,
-    trust: float = 0,
+    odds: np.ndarray, planes: np.ndarray, patterns: np.ndarray, ratios: np.ndarray, trust: float
 ) -> np.ndarray:
-    """Eq. 1 per pixel. The evidence is pooled over a few pixels first, or noise would speckle it.
+    """Eq. 1 per pixel, from the prior's log `odds`. The evidence is pooled first, against speckle.
 
     `trust`, up to 1, shifts weight from the evidence to the prior, whose log odds then count twice.
     """
-    assert prior.shape == patterns.shape == planes.shape[1:]
-    pixels, ratios = np.empty(prior.shape, f32), ratios * f32(1 - 0.4 * trust)
+    assert odds.shape == patterns.shape == planes.shape[1:]
+    pixels, ratios = np.empty(odds.shape, f32), ratios * f32(1 - 0.4 * trust)
     _look_up(planes.reshape(len(planes), -1), patterns.ravel(), ratios, pixels.ravel())
     evidence = cv2.blur(pixels, DESPECKLE)
-    if trust:
-        clipped = np.clip(prior, PRIOR_CLIP, 1 - PRIOR_CLIP)
-        evidence += f32(trust) * np.log(clipped / (1 - clipped))
-    _bayes(prior.ravel(), evidence.ravel())
+    _bayes(odds.ravel(), f32(1 + trust), evidence.ravel())
     return evidence
 
 
@@ -90,11 +88,9 @@ def _look_up(planes: np.ndarray, patterns: np.ndarray, ratios: np.ndarray, out: 
 
 
 @kernel
-def _bayes(prior: np.ndarray, evidence: np.ndarray) -> None:
+def _bayes(odds: np.ndarray, weight: f32, evidence: np.ndarray) -> None:
     """Replace each log likelihood ratio by its posterior."""
-    for i in range(prior.size):
-        p = min(max(prior[i], f32(PRIOR_CLIP)), f32(1 - PRIOR_CLIP))
-        lesser = decay(abs(evidence[i]))
-        salient = p * (f32(1) if evidence[i] > 0 else lesser)
-        background = (f32(1) - p) * (lesser if evidence[i] > 0 else f32(1))
-        evidence[i] = min(salient / (salient + background), f32(1))
+    for i in range(odds.size):
+        total = weight * odds[i] + evidence[i]
+        lesser = decay(abs(total))
+        evidence[i] = min((f32(1) if total > 0 else lesser) / (f32(1) + lesser), f32(1))

@@ -12,6 +12,7 @@ from salstream.saliency.gwb.histograms import BINS, Histograms, local_binary_pat
 from salstream.saliency.gwb.likelihood import (
     geodesic_weights,
     likelihood_ratios,
+    log_odds,
     posterior,
     region_distances,
 )
@@ -26,10 +27,11 @@ _LAB_RANGES = np.array([[220], [50], [50]], f32)
 
 @dataclass(frozen=True)
 class GwbSettings:
-    """The three switches are for the paper's ablations."""
+    """`trust` is that in BIP's map, as `trust_in` gives it. The switches are for the ablations."""
 
     weights: SimilarityWeights = field(default_factory=SimilarityWeights)
     crf: CrfSettings = field(default_factory=CrfSettings)
+    trust: float = 0
     use_crf: bool = True
     two_layers: bool = True
     geodesic_weight: bool = True
@@ -69,9 +71,9 @@ class Refiner:
         watch.lap("similarity")
 
         if prior is None:
-            prior, unary, trust = regions.paint(own), own, 0.0
+            odds, unary, trust = regions.paint(log_odds(own)), own, settings.trust
         else:
-            trust = trust_in(prior)
+            odds, trust = log_odds(prior), trust_in(prior)
             unary = trust * regions.average(prior) + (1 - trust) * own
         if settings.use_crf:
             positions = regions.means[X:] / f32(max(regions.grid.size))
@@ -91,11 +93,11 @@ class Refiner:
                 if self._turnover >= 1:
                     self._distances, self._turnover = region_distances(links, settings.weights), 0
                 weights = geodesic_weights(self._distances, classes)
-            prior = posterior(
-                prior, planes, patterns, likelihood_ratios(histograms, weights), trust
-            )
+            found = posterior(odds, planes, patterns, likelihood_ratios(histograms, weights), trust)
+        else:
+            found = regions.paint(own) if prior is None else prior
         watch.lap("gwb")
-        return prior
+        return found
 
 
 def trust_in(prior: np.ndarray) -> float:

@@ -12,6 +12,7 @@ from salstream.saliency.gwb.likelihood import (
     SIGMA_GEO,
     geodesic_weights,
     likelihood_ratios,
+    log_odds,
     posterior,
     region_distances,
 )
@@ -111,8 +112,10 @@ def test_the_posterior_follows_equations_1_to_3_and_14():
     )
     ratio = np.exp(cv2.blur(np.log(salient / background), DESPECKLE))
     p = prior.clip(PRIOR_CLIP, 1 - PRIOR_CLIP)
-    found = posterior(prior, planes, patterns, likelihood_ratios(values, weights))
-    np.testing.assert_allclose(found, p * ratio / (p * ratio + 1 - p), atol=2e-4)
+    for trust, odds in (0, p / (1 - p) * ratio), (1, (p / (1 - p)) ** 2 * ratio**0.6):
+        ratios = likelihood_ratios(values, weights)
+        found = posterior(log_odds(prior), planes, patterns, ratios, trust)
+        np.testing.assert_allclose(found, odds / (1 + odds), atol=2e-4)
 
 
 def crf_inputs(count, looks, seed=0):
