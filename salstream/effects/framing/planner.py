@@ -30,10 +30,10 @@ class Sampler:
     """Picks the frames whose maps are needed. A smooth path has no use for them all."""
 
     def __init__(self, every_s: float = SAMPLE_EVERY_S) -> None:
-        self._every_s, self._last_s = every_s, -math.inf
+        self.every_s, self._last_s = every_s, -math.inf
 
     def wants(self, time_s: float, cut: bool) -> bool:
-        if not cut and time_s - self._last_s < self._every_s:
+        if not cut and time_s - self._last_s < self.every_s:
             return False
         self._last_s = time_s
         return True

@@ -15,6 +15,7 @@ from salstream.media.picture import Stamp
 from salstream.media.planes import depth_bits, planes_of
 from salstream.media.source import Source
 from salstream.pipeline.analysis import Analyser, ready_detector
+from salstream.pipeline.cropping.pace import Pace
 from salstream.pipeline.jobs import file_pass
 from salstream.pipeline.reports import OnProgress
 from salstream.pipeline.timings import Meter
@@ -24,8 +25,6 @@ from salstream.saliency.detector import Detector
 from salstream.saliency.result import Saliency
 from salstream.settings.detection import Detection
 from salstream.settings.framing import Framing
-
-_DETECT_EVERY_S = 0.029  # up to 30 frames a second; further apart, the detector misreads motion
 
 
 @dataclass(frozen=True)
@@ -41,15 +40,17 @@ class _Watcher:
     def __init__(self, detector: Detector, source: Source, meter: Meter) -> None:
         self._analyser, self._meter = Analyser(detector, meter), meter
         self._bars, self._cuts = Bars(), CutDetector()
-        self._detected, self._planned = Sampler(_DETECT_EVERY_S), Sampler()
+        self._pace, self._planned = Pace(), Sampler()
         self._size = detector.analysis_size(*source.info.size)
 
     def __call__(self, frame: Frame) -> _Seen:
         with self._meter.stage("cuts"):
             cut = not frame.still and self._is_cut(_small_grey(frame, self._size))
-        if not self._detected.wants(frame.time, cut):
+        if not self._pace.wants(frame.time, cut):
             return _Seen(frame.stamp, cut, None)
-        saliency = self._analyser(frame).saliency
+        analysed = self._analyser(frame)
+        saliency = analysed.saliency
+        self._pace.saw(analysed.small_rgb, saliency.small)
         return _Seen(frame.stamp, cut, saliency if self._planned.wants(frame.time, cut) else None)
 
     def _is_cut(self, grey: np.ndarray) -> bool:
