@@ -49,8 +49,8 @@ def _fitted(window: Window, pane: tuple[int, int, int, int]) -> tuple[int, int, 
     x, y, width, height = pane
     scale = min(width / window.width, height / window.height)
     gaps = width - window.width * scale, height - window.height * scale
-    rounding = 2 * max(1, scale) * np.maximum(1, (width / height, height / width))
-    if (gaps <= rounding).all():
+    rounding = 2 * max(1, scale) / min(width, height)  # as a share of each side
+    if gaps[0] <= rounding * width and gaps[1] <= rounding * height:
         return pane
     left, top = (
         min(round(gap / 4), (side - 1) // 4) * 2 for gap, side in zip(gaps, pane[2:], strict=True)
@@ -71,7 +71,8 @@ def _fill(
     window: Window,
     blurred: bool = False,
 ) -> None:
-    stored = picture.size[0] / picture.display_size[0]
+    across = picture.size[0] / picture.display_size[0]
+    stored = window._replace(x=window.x * across, width=window.width * across)
     top_level = (1 << picture.depth_bits) - 1
     layers = [
         (plane, target, 2 if index and "420" in picture.layout else 1, top_level)
@@ -82,8 +83,7 @@ def _fill(
     for plane, target, step, most in layers:
         x, y, width, height = pane
         part = target[y // step : -(-(y + height) // step), x // step : -(-(x + width) // step)]
-        source = Window(*np.multiply(window, (stored, 1, stored, 1)) / step)
-        (_blur if blurred else _resample)(plane, source, part)
+        (_blur if blurred else _resample)(plane, Window(*(each / step for each in stored)), part)
         if most < np.iinfo(part.dtype).max:  # a cubic overshoots, and ten bits do not saturate
             np.minimum(part, most, out=part)
 

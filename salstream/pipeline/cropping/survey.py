@@ -63,7 +63,8 @@ def _small_grey(frame: Frame, size: tuple[int, int]) -> np.ndarray:
     plain = frame.av.format.name.startswith("yuv") and frame.av.format.is_planar
     if not plain or colour.matrix == RGB or frame.av.format.is_big_endian:
         return cv2.cvtColor(frame.small_rgb(*size), cv2.COLOR_RGB2GRAY)
-    luma = cv2.resize(planes_of(frame.av)[0], frame.orientation.size(*size))
+    stored_size = frame.orientation.size(*size)
+    luma = cv2.resize(planes_of(frame.av)[0], stored_size, interpolation=cv2.INTER_NEAREST)
     gain, black = (1, 0) if colour.full_range else (255 / 219, 16)
     grey = cv2.convertScaleAbs(luma, None, gain / (1 << depth_bits(frame.av) - 8), -black * gain)
     return frame.orientation.apply(grey)
