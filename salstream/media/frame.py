@@ -66,6 +66,11 @@ class Frame:
         """Width and height as a player shows them: upright, in square pixels."""
         return square_size(*self.picture_size, self.pixel_aspect)
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that the stored pixels take."""
+        return sum(plane.buffer_size for plane in self.av.planes)
+
     def small_rgb(self, width: int, height: int) -> NDArray[np.uint8]:
         """An upright SDR copy, (height, width, 3), averaged down. Transparency shows as grey."""
         size = self.orientation.size(width, height)

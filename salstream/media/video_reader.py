@@ -157,7 +157,8 @@ class VideoSource(Source):
                 first = list(islice(pictures, 1))
                 in_time = any((self._ticks(each) or 0) * self.time_base <= from_s for each in first)
                 if in_time or lead_s or not from_s:
-                    yield decoding, chain(first, pictures)
+                    # Popped, or the first frame would stay in memory for the whole pass.
+                    yield decoding, chain((first.pop() for _ in range(len(first))), pictures)
                     return
 
     def _ticks(self, frame: av.VideoFrame) -> int | None:

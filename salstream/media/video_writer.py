@@ -16,7 +16,7 @@ from salstream.cores import usable_cores
 from salstream.errors import OutputError
 from salstream.media.atomic import PendingFile, writing
 from salstream.media.carrier import Carrier
-from salstream.media.colour import BT601
+from salstream.media.colour import BT601, Colour
 from salstream.media.demux import Packet
 from salstream.media.encodable import add_stream, encodable
 from salstream.media.encoders import Encoder, choose_encoder, container_for
@@ -57,7 +57,7 @@ class VideoWriter(Writer):
         self._rate = source.info.rate if source else Fraction(rate).limit_denominator(1001)
         self._container = container_for(path)
         choose_encoder(path, encoding, content)  # a wrong choice fails before any work is done
-        self._model: Picture | None = None
+        self._form: tuple[tuple[int, int], Colour] | None = None  # of the first picture
         self._encoder: Encoder | None = None
         self._output: OutputContainer | None = None
         self._carrier: Carrier | None = None
@@ -86,17 +86,16 @@ class VideoWriter(Writer):
         if encoder.needs_even_size:
             picture = picture.even()
         layout = encoder.layout.replace("yuva", "yuv").replace("pal8", "yuv444p")
-        if self._model is not None:
-            size = None if picture.size == self._model.size else self._model.size
-            return picture.converted(layout, self._model.colour, size)
+        if self._form is not None:
+            size, colour = self._form
+            return picture.converted(layout, colour, None if picture.size == size else size)
         colour = as_yuv(picture.colour)
         if encoder.codec == "mjpeg":
             colour = replace(colour, matrix=BT601, full_range=True, guessed=False)
         elif encoder.codec == "prores":
             colour = replace(colour, full_range=False)
-        picture = picture.converted(layout, colour)
-        self._model = picture
-        return picture
+        self._form = picture.size, colour
+        return picture.converted(layout, colour)
 
     def _is_from_the_web(self) -> bool:
         """Animations are drawn for a white page; footage with alpha is played over black."""
@@ -223,6 +222,10 @@ class VideoWriter(Writer):
             params = ["log-level=none", options.get("x265-params"), threads and f"pools={threads}"]
             if encoder.hdr and isinstance(self._source, VideoSource):
                 params += hdr10_params(self._source.side_data)
+                if options["preset"] == "veryfast" and not self._live:
+                    # Each frame ahead costs 15 MB at 1080p. Against the preset's 15 frames, 10
+                    # take up to 2% more bytes for the same PSNR, and 5 up to 13%.
+                    params.append("rc-lookahead=10")
             options["x265-params"] = ":".join(str(each) for each in params if each)
         stream = add_stream(output, replace(encoder, options=options), first, self._rate)
         stream.cctx.time_base = stream.time_base = self._time_base

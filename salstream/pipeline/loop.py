@@ -11,12 +11,14 @@ from weakref import WeakSet
 from salstream.pipeline.timings import Meter
 
 _FILE_QUEUE_FRAMES = 3
+_FILE_QUEUE_BYTES = 11 << 20  # three frames of 1080p in 8 bits, or one in 10
 _STUCK_SOURCE_S = 0.5
 
 
 class _Parcel(NamedTuple):
     item: Any
     captured_s: float
+    nbytes: int  # of the source's item, which the steps mostly keep or copy
 
 
 class _Queue:
@@ -31,7 +33,7 @@ class _Queue:
     def put(self, parcel: _Parcel) -> bool:
         """False once the queue is closed, which tells the sender to stop."""
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or len(self._parcels) < _FILE_QUEUE_FRAMES)
+            self._changed.wait_for(lambda: self._closed or self._has_room(parcel))
             if self._closed:
                 return False
             if self._live and self._parcels:
@@ -40,6 +42,12 @@ class _Queue:
             self._parcels.append(parcel)
             self._changed.notify()
             return True
+
+    def _has_room(self, parcel: _Parcel) -> bool:
+        held = len(self._parcels)
+        if self._live or not held:
+            return True
+        return held < _FILE_QUEUE_FRAMES and (held + 1) * parcel.nbytes <= _FILE_QUEUE_BYTES
 
     def drain(self, timeout_s: float | None = None) -> Iterator[_Parcel | None]:
         """Every parcel until the queue is closed and empty, and None after each idle time-out."""
@@ -67,10 +75,11 @@ class FrameLoop:
             for frame in loop:
                 ...  # on the caller's thread, as a window demands
 
-    A step is any function from one item to the next. A file waits for the slowest step. With
-    `live`, each step gets the newest frame, the others count as dropped, and the time from capture
-    to the end of the caller's loop body is the latency. An error in any thread stops all of them
-    and is raised to the caller. Leaving the block ends every thread, so the source can be closed.
+    A step is any function from one item to the next. A file waits for the slowest step, and is
+    read less far ahead if its items have large `nbytes`. With `live`, each step gets the newest
+    frame, the others count as dropped, and the time from capture to the end of the caller's loop
+    body is the latency. An error in any thread stops all of them and is raised to the caller.
+    Leaving the block ends every thread, so the source can be closed.
 
     `interrupt` is called, from any thread, when the loop stops. It must make a source that is
     waiting for a device or a network return soon. `captured_s` gives an item's time of capture, by
@@ -145,13 +154,13 @@ class FrameLoop:
             captured_s = self._captured_s(item)
             if not self._live:  # a live source's time is mostly spent waiting
                 self._meter.add_stages({"decode": (captured_s - asked_s) * 1e3})
-            yield _Parcel(item, captured_s)
+            yield _Parcel(item, captured_s, getattr(item, "nbytes", 0))
             asked_s = perf_counter()
 
     @staticmethod
     def _apply(step: Callable[[Any], Any], inbox: _Queue) -> Generator[_Parcel]:
         for parcel in filter(None, inbox.drain()):
-            yield _Parcel(step(parcel.item), parcel.captured_s)
+            yield parcel._replace(item=step(parcel.item))
 
     def _run(self, feed: Generator[_Parcel], outbox: _Queue) -> None:
         try:

@@ -1,6 +1,8 @@
 """Orientation, colour and shape, from a file to a file."""
 
+import gc
 from fractions import Fraction
+from itertools import islice
 
 import av
 import numpy as np
@@ -10,6 +12,8 @@ from PIL import Image
 from salstream.errors import UsageError
 from salstream.media.files import open_source
 from salstream.media.frame import Frame
+from salstream.media.writers import open_writer
+from salstream.settings.encoding import Encoding
 from tests.media.clips import colour_error, inspect, make_clip, number_of, pattern, quarters
 from tests.media.jobs import transcode
 
@@ -103,6 +107,26 @@ def test_hdr_is_kept_in_ten_bit_hevc_and_tone_mapped_for_overlays(tmp_path, tran
     frame = next(source.frames())
     for rgb in (drawn.frames[0], h264.frames[0], frame.small_rgb(16, 12)):
         assert np.abs(quarters(rgb) - quarters(frame.rgb)).max() <= 8
+
+
+@pytest.mark.parametrize(("preset", "frames"), [(None, 10), ("ultrafast", 5), ("medium", 20)])
+def test_hdr_looks_less_far_ahead_at_the_default_preset_only(tmp_path, preset, frames):
+    path = make_clip(tmp_path / "in.mp4", 2, layout="yuv420p10le", matrix=9, transfer=18)
+    transcode(path, tmp_path / "out.mp4", preset=preset)
+    assert f" rc-lookahead={frames} ".encode() in (tmp_path / "out.mp4").read_bytes()
+
+
+def test_a_pass_does_not_keep_its_first_frame(tmp_path):
+    source = open_source(make_clip(tmp_path / "in.mp4", size=(66, 50)))
+    with open_writer(tmp_path / "out.mp4", source, Encoding()) as writer:
+        for frame in islice(frames := source.frames(), 6):
+            writer.write(frame.picture())
+        gc.collect()
+        alive = [each for each in gc.get_objects() if type(each) is av.VideoFrame]
+        times = [each.pts for each in alive if each.width == 66]
+        frames.close()
+    assert frame.av.pts in times
+    assert 0 not in times
 
 
 def test_hdr10_keeps_its_mastering_display_and_light_levels(tmp_path):

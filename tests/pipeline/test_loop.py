@@ -1,8 +1,10 @@
 import itertools
 import threading
 
+import numpy as np
 import pytest
 
+from salstream.media.frame import Frame
 from salstream.pipeline.loop import FrameLoop
 from salstream.pipeline.timings import Meter
 
@@ -23,6 +25,22 @@ def test_a_file_is_read_only_a_few_frames_ahead():
     with FrameLoop(source, abs, meter=Meter()) as loop:
         assert list(itertools.islice(loop, 100))[-1] == 99
     assert next(source) <= 108
+
+
+@pytest.mark.parametrize(("depth", "ahead"), [(np.uint8, 3), (np.uint16, 1)])
+def test_fewer_large_frames_wait_in_a_queue(depth, ahead):
+    frame = Frame.from_array(np.zeros((1620, 1920), depth))  # the bytes of 1080p in 4:2:0
+    made, full = itertools.count(1), threading.Event()
+
+    def source():
+        for count in made:
+            if count > ahead:
+                full.set()
+            yield frame
+
+    with FrameLoop(source(), meter=Meter()):
+        assert full.wait(PATIENCE_S)
+    assert next(made) - 1 == ahead + 1  # and the one that found no room
 
 
 def test_a_live_source_drops_all_but_the_newest_frame():
