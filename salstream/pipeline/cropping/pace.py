@@ -8,7 +8,7 @@ from salstream.scaling import shrink_quickly, size_of
 
 _BUSY_EVERY_S = 0.029  # up to 30 frames a second
 _SETTLING = 8  # detections that a shot begins with at the full rate
-_CALM_PICTURE, _CALM_SUBJECT = 14, 28  # mean grey levels between two detections
+_CALM_PICTURE, _CALM_SUBJECT = 1, 1.5  # the most change, where a shift by a thumbnail pixel is 1
 
 
 class Pace:
@@ -35,13 +35,17 @@ class Pace:
         before, self._before = self._before, now
         self._detections += 1
         calm = (
-            before is not None
-            and self._detections > _SETTLING
-            and _is_calm(cv2.absdiff(now, before), saliency)
+            before is not None and self._detections > _SETTLING and _is_calm(before, now, saliency)
         )
         self._sampler.every_s = SAMPLE_EVERY_S if calm else _BUSY_EVERY_S
 
 
-def _is_calm(change: np.ndarray, saliency: np.ndarray) -> bool:
+def _is_calm(before: np.ndarray, now: np.ndarray, saliency: np.ndarray) -> bool:
+    """Change is set against detail, or any dark or hazy scene would pass for a calm one."""
+    change = cv2.absdiff(now, before)[1:, 1:]
+    detail = cv2.absdiff(now[1:, 1:], now[:-1, :-1])
     subject = (cv2.resize(saliency, size_of(change)) > 0.5).view(np.uint8)
-    return cv2.mean(change)[0] < _CALM_PICTURE and cv2.mean(change, subject)[0] < _CALM_SUBJECT
+    return all(
+        cv2.mean(change, part)[0] <= most * cv2.mean(detail, part)[0]
+        for part, most in ((None, _CALM_PICTURE), (subject, _CALM_SUBJECT))
+    )
