@@ -11,6 +11,8 @@ from av import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import ArrayLike, NDArray
 
+from salstream.media.planes import layout_of
+
 # Code points of ITU-T H.273, which FFmpeg uses too.
 RGB, BT709, UNSPECIFIED, BT601, BT2020 = 0, 1, 2, 6, 9
 SRGB, PQ, HLG = 13, 16, 18
@@ -128,8 +130,7 @@ def convert(
     """Change pixel format, matrix, range or size. Gives `frame` itself if nothing changes."""
     width, height = size or (frame.width, frame.height)
     if (layout, width, height, to.matrix, to.full_range) == (
-        frame.format.name.replace("yuvj", "yuv"), frame.width, frame.height,
-        colour.matrix, colour.full_range,
+        layout_of(frame), frame.width, frame.height, colour.matrix, colour.full_range,
     ):  # fmt: skip
         return frame
     job = frame.format.name, frame.width, frame.height, colour, layout, to, size, interpolation

@@ -10,7 +10,7 @@ from av import VideoFrame
 from numpy.typing import NDArray
 
 from salstream.media.colour import BT709, RGB, Colour, convert
-from salstream.media.planes import UPRIGHT, Plane, depth_bits, planes_of
+from salstream.media.planes import UPRIGHT, Plane, depth_bits, layout_of, planes_of
 from salstream.media.rgb import to_rgb
 
 
@@ -64,7 +64,12 @@ class Picture:
 
     @property
     def layout(self) -> str:
-        return self.av.format.name.replace("yuvj", "yuv")
+        return layout_of(self.av)
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """For each plane, how many pixels along a side share one of its samples."""
+        return (1, 2, 2) if "420" in self.layout else (1,) * len(self.planes)
 
     @property
     def depth_bits(self) -> int:
@@ -81,9 +86,8 @@ class Picture:
     def cropped(self, x: int, y: int, width: int, height: int) -> "Picture":
         """A copy of a rectangle. In 4:2:0, an odd `x` or `y` moves the colour by one pixel."""
         out = self.blank(width, height)
-        for index, (plane, target) in enumerate(zip(self.planes, out.planes, strict=True)):
-            shift = int(index > 0 and "420" in self.layout)
-            target[...] = plane[y >> shift :, x >> shift :][: target.shape[0], : target.shape[1]]
+        for plane, target, step in zip(self.planes, out.planes, self.steps, strict=True):
+            target[...] = plane[y // step :, x // step :][: target.shape[0], : target.shape[1]]
         alpha = None if self.alpha is None else self.alpha[y : y + height, x : x + width]
         return replace(out, pixel_aspect=self.pixel_aspect, alpha=alpha)
 

@@ -15,6 +15,11 @@ def depth_bits(frame: VideoFrame) -> int:
     return frame.format.components[0].bits
 
 
+def layout_of(frame: VideoFrame) -> str:
+    """The pixel format, without the `j` by which some name their range."""
+    return frame.format.name.replace("yuvj", "yuv")
+
+
 def padded_planes(frame: VideoFrame) -> tuple[Plane, ...]:
     """Contiguous views of a planar frame, with the padding that ends each row."""
     dtype = np.uint8 if depth_bits(frame) <= 8 else np.uint16
@@ -69,8 +74,7 @@ class Orientation:
 
     def copy(self, frame: VideoFrame) -> VideoFrame:
         """An upright copy of a planar frame whose chroma is subsampled alike both ways."""
-        layout = frame.format.name.replace("yuvj", "yuv")
-        upright = VideoFrame(*self.size(frame.width, frame.height), layout)
+        upright = VideoFrame(*self.size(frame.width, frame.height), layout_of(frame))
         for stored, out in zip(planes_of(frame), planes_of(upright), strict=True):
             self.apply(stored, out)
         return upright

@@ -7,9 +7,9 @@ from av.video.reformatter import Interpolation
 from numpy.typing import NDArray
 
 from salstream.media.colour import FULL_RGB, PRECISE, RGB, Colour, convert
-from salstream.media.planes import Plane, planes_of
+from salstream.media.planes import Plane, layout_of, planes_of
 
-_PLANAR_BYTES = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444)}
+_PLANAR_BYTES = "yuv420p", "yuv422p", "yuv444p"
 
 
 def to_rgb(frame: VideoFrame, colour: Colour, size: tuple[int, int]) -> NDArray[np.uint8]:
@@ -24,7 +24,7 @@ def to_rgb(frame: VideoFrame, colour: Colour, size: tuple[int, int]) -> NDArray[
     if colour.matrix != RGB and _has_fast_path(frame, size):
         packed = convert(frame, colour, "rgb24", FULL_RGB, size, interpolation)
         return np.ascontiguousarray(packed.to_ndarray(), np.uint8)
-    if colour.matrix != RGB and frame.format.name in _PLANAR_BYTES and frame.width >= 2 * size[0]:
+    if colour.matrix != RGB and layout_of(frame) in _PLANAR_BYTES and frame.width >= 2 * size[0]:
         from salstream.scaling import shrink_quickly  # numba again
 
         return colour.rgb([shrink_quickly(plane, size) for plane in planes_of(frame)])
@@ -40,7 +40,7 @@ def to_rgb(frame: VideoFrame, colour: Colour, size: tuple[int, int]) -> NDArray[
 
 def _has_fast_path(frame: VideoFrame, size: tuple[int, int]) -> bool:
     """swscale has vector code for plain video at its own size, and is right to three levels."""
-    plain = frame.format.name in ("yuv420p", "yuvj420p") and size == (frame.width, frame.height)
+    plain = layout_of(frame) == "yuv420p" and size == (frame.width, frame.height)
     return plain and size[0] % 2 == size[1] % 2 == 0
 
 

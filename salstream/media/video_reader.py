@@ -219,9 +219,8 @@ def _fit(picture: Picture, width: int, height: int) -> Picture:
     out = picture.blank(width, height)
     mask = np.zeros((height, width), np.uint8)
     mask[y : y + inner_height, x : x + inner_width] = 255 if inner.alpha is None else inner.alpha
-    for index, (plane, target) in enumerate(zip(inner.planes, out.planes, strict=True)):
-        shift = int(index > 0 and "420" in picture.layout)
-        target[y >> shift :, x >> shift :][: plane.shape[0], : plane.shape[1]] = plane
+    for plane, target, step in zip(inner.planes, out.planes, picture.steps, strict=True):
+        target[y // step :, x // step :][: plane.shape[0], : plane.shape[1]] = plane
     return replace(
         replace(out, alpha=mask).flattened(0), alpha=None if inner.alpha is None else mask
     )

@@ -17,8 +17,7 @@ def draw_windows(canvas: Picture, windows: Sequence[Window]) -> Picture:
     stored = float(1 / canvas.pixel_aspect)
     levels = canvas.colour.yuv([(0, 0, 0), _OUTLINE_RGB]).T.tolist()
     line = 2 * max(1, round(min(canvas.size) / _LINES_PER_SIDE / 2))
-    for plane, (black, outline) in zip(canvas.planes, levels, strict=True):
-        step = round(canvas.size[1] / len(plane))
+    for plane, step, (black, outline) in zip(canvas.planes, canvas.steps, levels, strict=True):
         parts = [
             plane[
                 round(y / step) : round((y + height) / step),

@@ -75,8 +75,8 @@ def _fill(
     stored = window._replace(x=window.x * across, width=window.width * across)
     top_level = (1 << picture.depth_bits) - 1
     layers = [
-        (plane, target, 2 if index and "420" in picture.layout else 1, top_level)
-        for index, (plane, target) in enumerate(zip(picture.planes, out.planes, strict=True))
+        (plane, target, step, top_level)
+        for plane, target, step in zip(picture.planes, out.planes, picture.steps, strict=True)
     ]
     if picture.alpha is not None and out.alpha is not None:
         layers.append((picture.alpha, out.alpha, 1, np.iinfo(out.alpha.dtype).max))
