@@ -28,8 +28,7 @@ def smoothed(picture: Picture, background: Blocks, block: int, strength: float) 
     limits = np.rint(limits).astype(picture.planes[0].dtype)
     out = picture.blank(width, height)
     enlarged: dict[int, np.ndarray] = {}
-    for index, (plane, target) in enumerate(zip(picture.planes, out.planes, strict=True)):
-        shrink = 2 if index and "420" in picture.layout else 1
+    for plane, target, shrink in zip(picture.planes, out.planes, picture.steps, strict=True):
         if shrink not in enlarged:
             enlarged[shrink] = _enlarged(limits, block // shrink)
         limit = enlarged[shrink][: plane.shape[0], : plane.shape[1]]
