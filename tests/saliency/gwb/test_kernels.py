@@ -143,7 +143,7 @@ def plain_crf(positions, looks, unary, settings):
     return q[0]
 
 
-@pytest.mark.parametrize("count, looks", [(1, 3), (63, 1), (64, 3), (130, 35)])
+@pytest.mark.parametrize("count, looks", [(1, 3), (63, 1), (64, 3), (130, 35), (400, 3)])
 def test_the_crf_is_exact_mean_field(count, looks):
     inputs, settings = crf_inputs(count, looks), CrfSettings()
     found = Crf(count, settings).infer(*inputs, np.ones(count, bool))
@@ -160,16 +160,3 @@ def test_kernel_rows_carried_over_equal_rows_made_afresh():
         crf.infer(*first, changed)
         results.append(crf.infer(*mixed, recomputed))
     np.testing.assert_allclose(*results, atol=1e-5)
-
-
-def test_the_crf_agrees_with_pydensecrf_on_five_features():
-    densecrf = pytest.importorskip("pydensecrf.densecrf")
-    (positions, looks, unary), settings = crf_inputs(400, 3), CrfSettings()
-    theirs = densecrf.DenseCRF(400, 2)
-    theirs.setUnaryEnergy(-np.log(np.stack([unary, 1 - unary])))
-    appearance = np.concatenate([positions / settings.theta_alpha, looks / settings.theta_beta])
-    theirs.addPairwiseEnergy(appearance, settings.appearance_weight)
-    theirs.addPairwiseEnergy(positions / settings.theta_gamma, settings.smoothness_weight)
-    wanted = np.array(theirs.inference(COLD_ITERATIONS))[0]
-    found = Crf(400, settings).infer(positions, looks, unary, np.ones(400, bool))
-    assert np.abs(found - wanted).mean() < 0.02 < 0.2 < np.abs(unary - wanted).mean()
