@@ -2,8 +2,9 @@
 
     python -m tools.benchmark.detector VIDEO... --peers PYTHON
 
-PYTHON is an interpreter that has mediapipe==0.10.21, fast-slic and numpy<2. The rounds alternate
-between the peers and salstream, and a figure is the best of its rounds, averaged over the videos.
+PYTHON is Python 3.12 or older, in an environment of its own with mediapipe==0.10.21, fast-slic and
+numpy<2. The rounds alternate between the peers and salstream, and a figure is the best of its
+rounds, averaged over the videos.
 """
 
 import argparse

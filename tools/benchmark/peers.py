@@ -1,4 +1,4 @@
-"""Times the peers for `detector.py`, in an environment of their own (they need NumPy 1).
+"""Times the peers for `detector.py`, in an environment of their own: Python 3.12, NumPy 1.
 
 Each line on stdin names a peer and a .npy file of frames. The answer is CPU ms per frame.
 """
