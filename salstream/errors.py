@@ -37,7 +37,7 @@ class MissingExtraError(SalstreamError, ImportError):
     """A feature whose optional dependencies are not installed."""
 
     @classmethod
-    def needed_for(cls, feature: str, extra: str) -> "MissingExtraError":
+    def needed_for(cls, feature: str, extra: str) -> MissingExtraError:
         """It never installs salstream by its bare name, which is not ours on PyPI."""
         from importlib.metadata import distributions
 

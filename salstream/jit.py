@@ -2,17 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., object])
 
 # All of LLVM's fast-math flags but those that assume no infinity: distances start at infinity.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "nnan", "afn"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile on first use, release the GIL, and cache the machine code on disk.
 
     Kernels check no bounds, so their callers check shapes. The cache misses an edit to a callee in

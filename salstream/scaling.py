@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from salstream.jit import kernel
 
-Size = tuple[int, int]  # width, height
-Box = tuple[int, int, int, int]  # x, y, width, height
+type Size = tuple[int, int]  # width, height
+type Box = tuple[int, int, int, int]  # x, y, width, height
 _PARTS = 64  # that a box is measured in, at most: 64 × 4 rows × 255 fits 16 bits
 
 

@@ -33,7 +33,7 @@ REFERENCE_CRF = 24
 CURVES = ("plain", "centre blob", "filter", "roi", "true mask")
 _USES_DETECTOR = ("filter", "roi")
 
-Point = tuple[float, float, float]  # bits a pixel, and PSNR inside and outside
+type Point = tuple[float, float, float]  # bits a pixel, and PSNR inside and outside
 
 
 @dataclass

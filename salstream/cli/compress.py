@@ -58,7 +58,7 @@ def compress(
 ) -> None:
     """Make videos or stills smaller, and keep their subjects sharp."""
 
-    def show_more(report: "CompressReport | BatchReport") -> None:
+    def show_more(report: CompressReport | BatchReport) -> None:
         if isinstance(report, BatchReport):
             show_total_sizes(report, quiet=quiet)
         else:
@@ -79,7 +79,7 @@ def compress(
     )
 
 
-def show_total_sizes(batch: "BatchReport[CompressReport]", *, quiet: bool) -> None:
+def show_total_sizes(batch: BatchReport[CompressReport], *, quiet: bool) -> None:
     for report in batch.reports:
         if report.comparison:
             say(report.input, "Compared", "bold")
@@ -89,7 +89,7 @@ def show_total_sizes(batch: "BatchReport[CompressReport]", *, quiet: bool) -> No
         say(_sizes(before, sum(report.output_bytes for report in batch.reports)))
 
 
-def show_sizes(report: "CompressReport", *, quiet: bool) -> None:
+def show_sizes(report: CompressReport, *, quiet: bool) -> None:
     """A comparison was asked for, so it is always shown."""
     if not quiet and report.outputs != (STANDARD_OUTPUT,):
         settings = [report.method, report.codec]
@@ -110,7 +110,7 @@ def _change(saving: float) -> str:
     return f"{abs(saving):.{digits}%} {'smaller' if saving > 0 else 'larger'}"
 
 
-def _show_comparison(comparison: "Comparison") -> None:
+def _show_comparison(comparison: Comparison) -> None:
     heads = "bytes", "PSNR inside", "PSNR outside", "VMAF"
     columns = (Column(head, justify="right") for head in heads)
     table = Table("", *columns, box=None, header_style="dim", pad_edge=False)

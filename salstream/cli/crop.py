@@ -73,7 +73,7 @@ def crop(
 ) -> None:
     """Reframe videos or stills around their subjects."""
 
-    def show_more(report: "CropReport | BatchReport") -> None:
+    def show_more(report: CropReport | BatchReport) -> None:
         if quiet or plan is not None:  # what a saved plan says of itself may predate its edits
             return
         if isinstance(report, BatchReport):
@@ -100,7 +100,7 @@ def crop(
     )
 
 
-def show_doubtful_files(batch: "BatchReport[CropReport]") -> None:
+def show_doubtful_files(batch: BatchReport[CropReport]) -> None:
     """The videos with shots that a person should look at, the worst first."""
     doubts = Counter[str]()
     for report in batch.reports:
@@ -113,7 +113,7 @@ def show_doubtful_files(batch: "BatchReport[CropReport]") -> None:
         say(f'and {counted(len(more), "more file")}: --save-plan marks such shots with "doubt"')
 
 
-def show_plans(report: "CropReport") -> None:
+def show_plans(report: CropReport) -> None:
     """How much each aspect keeps, and the shots that a person should look at."""
     for label, plan in report.plans.items():
         facts = ["{}x{}".format(*plan.output_size)]

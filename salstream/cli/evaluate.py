@@ -72,7 +72,7 @@ def _empty_table(title: str, columns: list[str]) -> Table:
     return Table("", *figures, title=literal(title), title_justify="left", box=None, pad_edge=False)
 
 
-def _table(result: "Evaluation") -> Table:
+def _table(result: Evaluation) -> Table:
     kind = "clip" if result.is_video else "image"
     table = _empty_table(
         f"{result.dataset}: {counted(result.items, kind)}",
@@ -87,7 +87,7 @@ def _table(result: "Evaluation") -> Table:
     return table
 
 
-def _crop_table(result: "Evaluation", aspect: str) -> Table:
+def _crop_table(result: Evaluation, aspect: str) -> Table:
     columns = ["kept", "centre crop", "best window", "gap closed", "jitter px"]
     table = _empty_table(f"Crop to {aspect}", columns)
     for row in result.rows:

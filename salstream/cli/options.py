@@ -2,15 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from salstream.settings.detection import Detection, Seeds
 from salstream.settings.views import View
 
-Command = TypeVar("Command", bound=Callable[..., None])
-Group = tuple[inspect.Parameter, ...]
+type Group = tuple[inspect.Parameter, ...]
 
 # Paths stay strings, because `Path` would respell them in messages.
 Inputs = Annotated[
@@ -60,7 +59,7 @@ def examples(*commands: str) -> str:
     return "\n".join(["[bold]Examples[/]", *(f"salstream {line}" for line in commands)])
 
 
-def shared(*groups: Group) -> Callable[[Command], Command]:
+def shared[Command: Callable[..., None]](*groups: Group) -> Callable[[Command], Command]:
     """Give a command the options of `groups`, which it receives in its `**options`."""
 
     def decorate(command: Command) -> Command:

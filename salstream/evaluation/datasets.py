@@ -57,7 +57,7 @@ class Dataset:
     unpaired: list[str]  # a line for each file that is left out
 
     @classmethod
-    def open(cls, root: str | PathLike[str], maps: str | PathLike[str] | None = None) -> "Dataset":
+    def open(cls, root: str | PathLike[str], maps: str | PathLike[str] | None = None) -> Dataset:
         """Files pair by stem, whatever their extension or letter case."""
         entries = _entries(Path(root))
         folders = _by_stem(each for each in entries if each.is_dir())

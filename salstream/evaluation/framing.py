@@ -42,7 +42,7 @@ class CropScore:
         return (self.kept - self.centre) / gap if gap > 1e-6 else float("nan")
 
     @classmethod
-    def mean(cls, scores: Iterable["CropScore"]) -> Self:
+    def mean(cls, scores: Iterable[CropScore]) -> Self:
         return cls(*np.mean([astuple(score) for score in scores], axis=0).tolist())
 
     def as_json(self) -> dict[str, float | None]:

@@ -7,7 +7,7 @@ import numpy as np
 
 BETA_SQUARED = 0.3
 _EPS = np.spacing(1.0)
-_Counts = np.ndarray | np.integer
+type _Counts = np.ndarray | np.integer
 
 
 @dataclass(frozen=True)

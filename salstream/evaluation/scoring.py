@@ -36,7 +36,7 @@ class Answer:
     saliency: Saliency | None = None  # its cuts and bars matter to a crop
 
 
-Method = Callable[[Case], Answer]
+type Method = Callable[[Case], Answer]
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def measure(
     for done, item in enumerate(dataset.items):
         progress(done / len(dataset.items))
         tallies.append(_measure_item(item, list(methods.values()), dataset.is_video, crop))
-    return list(map(_row, methods, zip(*tallies, strict=True)))
+    return list(map(_row, methods, zip(*tallies, strict=True), strict=True))
 
 
 def _measure_item(

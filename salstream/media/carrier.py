@@ -179,7 +179,7 @@ def _accepts(container: Container, stream: Stream) -> bool:
     try:
         trial.add_stream_from_template(stream, opaque=True)
         trial.start_encoding()
-    except (ValueError, av.FFmpegError):
+    except ValueError, av.FFmpegError:
         return False
     finally:
         with suppress(av.FFmpegError):

@@ -53,7 +53,7 @@ class Colour:
     guessed: bool = False
 
     @classmethod
-    def of(cls, frame: VideoFrame) -> "Colour":
+    def of(cls, frame: VideoFrame) -> Colour:
         primaries, transfer = (
             UNSPECIFIED if tag in _RESERVED else tag
             for tag in (frame.color_primaries, frame.color_trc)

@@ -8,7 +8,7 @@ from itertools import groupby
 import av
 from av.filter import Graph
 
-Stamped = tuple[av.VideoFrame, int]
+type Stamped = tuple[av.VideoFrame, int]
 
 _MIN_SIDE = 8  # bwdif refuses smaller planes
 
@@ -46,6 +46,6 @@ def _pull(graph: Graph, times: deque[int]) -> Iterator[Stamped]:
     while times:
         try:
             frame = graph.vpull()
-        except (av.BlockingIOError, av.EOFError):
+        except av.BlockingIOError, av.EOFError:
             return
         yield frame, times.popleft()

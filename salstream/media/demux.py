@@ -16,7 +16,7 @@ from salstream.errors import InputError
 MAX_VIDEO_PIXELS = 8192 * 8192
 MAX_VIDEO_SIDE = 16_384
 
-Packet = av.Packet[Any]
+type Packet = av.Packet[Any]
 
 # PyAV's default makes up display times, which come out jumbled for reordered frames in AVI.
 _NO_GUESSING = {"fflags": "-genpts"}

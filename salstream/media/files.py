@@ -35,7 +35,7 @@ def check_readable(path: Path) -> None:
             kind = "a folder" if path.is_dir() else "a device or a pipe"
             raise InputError(f"{path} is {kind}, not a file")
         path.open("rb").close()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise MissingInputError(without_secrets(f"{path} does not exist")) from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None

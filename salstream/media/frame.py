@@ -33,7 +33,7 @@ class Frame:
     @classmethod
     def from_array(
         cls, array: Plane, time: float = 0.0, channels: Literal["rgb", "bgr"] = "rgb"
-    ) -> "Frame":
+    ) -> Frame:
         """Wrap (H, W) grey or (H, W, 3 or 4) colour, uint8 or uint16. Leave it unchanged after."""
         alpha = None
         if array.ndim == 3 and array.shape[2] == 4:
@@ -47,7 +47,7 @@ class Frame:
         return cls(av, colour, Stamp.at(time), alpha=alpha)
 
     @classmethod
-    def from_av(cls, av: VideoFrame, time: float = 0.0) -> "Frame":
+    def from_av(cls, av: VideoFrame, time: float = 0.0) -> Frame:
         """Wrap a frame decoded elsewhere, to be shown at `time` seconds."""
         return cls(av, Colour.of(av), Stamp.at(time), Orientation.of(av))
 

@@ -30,7 +30,7 @@ def is_heif(path: Path) -> bool:
     return header[4:8] == b"ftyp" and header[8:] in _STILL_BRANDS
 
 
-def _open(path: Path) -> "HeifFile":
+def _open(path: Path) -> HeifFile:
     import pillow_heif  # a batch of JPEGs need not wait for it
 
     return pillow_heif.open_heif(path, convert_hdr_to_8bit=False)

@@ -17,7 +17,7 @@ from salstream.media.names import as_typed
 from salstream.media.still_source import MAX_STILL_PIXELS, StillSource
 from salstream.settings.encoding import Span
 
-Map = NDArray[np.float32]  # (H, W) in [0, 1]
+type Map = NDArray[np.float32]  # (H, W) in [0, 1]
 
 MAP_EXTENSIONS = STILL_EXTENSIONS | {".npy"}
 
@@ -41,7 +41,7 @@ def map_files(folder: Path) -> list[Path]:
     return sorted(files, key=natural_key)
 
 
-def read_maps(path: str | PathLike[str], span: Span | None = None) -> Generator[Map, None, None]:
+def read_maps(path: str | PathLike[str], span: Span | None = None) -> Generator[Map]:
     """Every map of an image, a folder, a video or a .npy file, (H, W) or (frames, H, W).
 
     Only a video has times, so only a video honours `span`.
@@ -108,7 +108,7 @@ def _unit(values: NDArray[Any], path: Path) -> Map:
     if low < 0 or high > 65_535:
         raise InputError(f"{path} has values from {low} to {high}: scale them to 0..255")
     full = 1 if high <= 1 else 65_535 if values.itemsize == 2 or high > 255 else 255
-    return np.asarray(values, np.float32) / np.float32(full)
+    return np.divide(values, full, dtype=np.float32)
 
 
 def _luma(frame: Frame) -> Map:

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 
-class _TypedPath(type(Path())):  # type: ignore[misc]  # before Python 3.12, Path itself is abstract
+class _TypedPath(Path):
     spelling = ""  # a path derived from this one, such as its parent, has none
 
     def __format__(self, spec: str) -> str:

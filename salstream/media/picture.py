@@ -23,7 +23,7 @@ class Stamp:
     duration: int = 0  # 0: unknown
 
     @classmethod
-    def at(cls, seconds: float) -> "Stamp":
+    def at(cls, seconds: float) -> Stamp:
         return cls(round(seconds / cls.time_base))
 
     @property
@@ -75,15 +75,15 @@ class Picture:
     def depth_bits(self) -> int:
         return depth_bits(self.av)
 
-    def copy(self) -> "Picture":
+    def copy(self) -> Picture:
         """The same picture in writable planes of its own."""
         return replace(self, av=UPRIGHT.copy(self.av), shared=False)
 
-    def blank(self, width: int, height: int) -> "Picture":
+    def blank(self, width: int, height: int) -> Picture:
         """Unset planes of another size to fill, with square pixels and this colour and time."""
         return Picture(VideoFrame(width, height, self.layout), self.colour, self.stamp)
 
-    def cropped(self, x: int, y: int, width: int, height: int) -> "Picture":
+    def cropped(self, x: int, y: int, width: int, height: int) -> Picture:
         """A copy of a rectangle. In 4:2:0, an odd `x` or `y` moves the colour by one pixel."""
         out = self.blank(width, height)
         for plane, target, step in zip(self.planes, out.planes, self.steps, strict=True):
@@ -91,7 +91,7 @@ class Picture:
         alpha = None if self.alpha is None else self.alpha[y : y + height, x : x + width]
         return replace(out, pixel_aspect=self.pixel_aspect, alpha=alpha)
 
-    def even(self) -> "Picture":
+    def even(self) -> Picture:
         """Without the last row or column of an odd size. A size of 1 is stretched to 2."""
         width, height = (max(2, side & ~1) for side in self.size)
         if min(self.size) == 1:
@@ -100,7 +100,7 @@ class Picture:
 
     def converted(
         self, layout: str, colour: Colour | None = None, size: tuple[int, int] | None = None
-    ) -> "Picture":
+    ) -> Picture:
         """The same in another planar format, matrix or range; with `size`, in square pixels."""
         colour = colour or self.colour
         av = convert(self.av, self.colour, layout, colour, size)
@@ -110,14 +110,14 @@ class Picture:
         aspect = Fraction(1) if size else self.pixel_aspect
         return Picture(av, colour, self.stamp, aspect, alpha, self.shared and av is self.av)
 
-    def with_alpha(self, matte: NDArray[np.uint8]) -> "Picture":
+    def with_alpha(self, matte: NDArray[np.uint8]) -> Picture:
         """See-through wherever a (height, width) matte or the picture's own alpha says so."""
         if self.alpha is None:
             return replace(self, alpha=matte)
         both = self.alpha * (matte * np.float32(1 / 255)) + np.float32(0.5)
         return replace(self, alpha=both.astype(self.alpha.dtype))
 
-    def flattened(self, grey: int) -> "Picture":
+    def flattened(self, grey: int) -> Picture:
         """Without alpha: laid over a background of one grey, from 0 to 255."""
         if self.alpha is None:
             return self
@@ -132,7 +132,7 @@ class Picture:
             target[...] = (plane - np.float32(level)) * weight + np.float32(level + 0.5)
         return out
 
-    def sdr(self) -> "Picture":
+    def sdr(self) -> Picture:
         """Tone-mapped to 8 bits if HDR, otherwise itself."""
         if not self.colour.hdr:
             return self

@@ -8,7 +8,7 @@ import numpy as np
 from av import VideoFrame
 from numpy.typing import NDArray
 
-Plane = NDArray[Any]  # uint8, or uint16 for more than 8 bits
+type Plane = NDArray[Any]  # uint8, or uint16 for more than 8 bits
 
 
 def depth_bits(frame: VideoFrame) -> int:
@@ -44,7 +44,7 @@ class Orientation:
     mirror_y: bool = False
 
     @classmethod
-    def of(cls, frame: VideoFrame) -> "Orientation":
+    def of(cls, frame: VideoFrame) -> Orientation:
         data = frame.side_data.get("DISPLAYMATRIX")
         if data is None:
             return cls()

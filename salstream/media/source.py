@@ -35,9 +35,7 @@ class Source(ABC):
     damage: list[str]  # after a pass: what was lost to damage, a line each; empty if nothing
 
     @abstractmethod
-    def frames(
-        self, stop: Event | None = None, *, rough: bool = False
-    ) -> Generator[Frame, None, None]:
+    def frames(self, stop: Event | None = None, *, rough: bool = False) -> Generator[Frame]:
         """A new pass over the frames: at least one, all of one size, at rising times.
 
         Setting `stop` ends the pass at once, even on the long way to the start of a span.

@@ -46,9 +46,7 @@ class StillSource(Source):
         With `indices`, a palette of colours is read as labels: 1 wherever the index is not 0.
         """
 
-    def frames(
-        self, stop: Event | None = None, *, rough: bool = False
-    ) -> Generator[Frame, None, None]:
+    def frames(self, stop: Event | None = None, *, rough: bool = False) -> Generator[Frame]:
         pixels = self.pixels()
         if pixels.dtype.kind == "f":
             pixels = (np.nan_to_num(pixels).clip(0, 1) * 65535 + 0.5).astype(np.uint16)

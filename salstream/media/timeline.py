@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 INTERLEAVING_S = 10  # how far out of order a file may store its tracks
 _STUCK_FRAMES = 4  # after this many equal timestamps, the clock is taken to have stopped
 
 
-def repair(
+def repair[Item](
     stamped: Iterable[tuple[Item, int | None]], step: int, second: int
 ) -> Iterator[tuple[Item, int]]:
     """Give every item a time later than the one before, changing good times not at all.

@@ -22,7 +22,7 @@ _RED, _GREEN, _BLUE = map(np.float32, (0.2627, 0.678, 0.0593))
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
 )
-Table = NDArray[np.float32]
+type Table = NDArray[np.float32]
 
 
 def tone_map(

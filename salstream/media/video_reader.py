@@ -121,9 +121,7 @@ class VideoSource(Source):
             codec=stream.cctx.codec.canonical_name,
         )
 
-    def frames(
-        self, stop: Event | None = None, *, rough: bool = False
-    ) -> Generator[Frame, None, None]:
+    def frames(self, stop: Event | None = None, *, rough: bool = False) -> Generator[Frame]:
         self.damage = []
         with self._decoding(stop, rough) as (decoding, pictures):
             step = max(1, round(1 / (self.info.rate * self.time_base)))

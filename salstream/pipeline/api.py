@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from salstream.pipeline.compression import CompressReport
     from salstream.pipeline.cropping import CropReport
 
-Inputs = PathName | Iterable[PathName]
+type Inputs = PathName | Iterable[PathName]
 
 
 class RunOptions(JobOptions, total=False):
@@ -48,7 +48,7 @@ class CropOptions(RunOptions, total=False):
     size: SizeLike | None
     zoom: float | None
     fit: Fit | None
-    plan: "CropPlan | PathName | None"
+    plan: CropPlan | PathName | None
     save_plan: PathName | None
     boxes: PathName | None
     preview: bool
@@ -92,11 +92,11 @@ def annotate(input: Inputs, output: PathName | None = None, **options: Any) -> R
 @overload
 def crop(
     input: PathName, output: PathName | None = None, **options: Unpack[CropOptions]
-) -> "CropReport": ...
+) -> CropReport: ...
 @overload
 def crop(
     input: Iterable[PathName], output: PathName | None = None, **options: Unpack[CropOptions]
-) -> "BatchReport[CropReport]": ...
+) -> BatchReport[CropReport]: ...
 def crop(input: Inputs, output: PathName | None = None, **options: Any) -> Report:
     """Reframe videos or stills around their subjects, by default to NAME.9x16.EXT.
 
@@ -112,11 +112,11 @@ def crop(input: Inputs, output: PathName | None = None, **options: Any) -> Repor
 @overload
 def compress(
     input: PathName, output: PathName | None = None, **options: Unpack[CompressOptions]
-) -> "CompressReport": ...
+) -> CompressReport: ...
 @overload
 def compress(
     input: Iterable[PathName], output: PathName | None = None, **options: Unpack[CompressOptions]
-) -> "BatchReport[CompressReport]": ...
+) -> BatchReport[CompressReport]: ...
 def compress(input: Inputs, output: PathName | None = None, **options: Any) -> Report:
     """Make videos or stills smaller with their subjects sharp, by default as NAME.compressed.EXT.
 

@@ -95,7 +95,7 @@ def _cameras() -> Iterator[Finding]:
         yield Finding(title, "absent" if obstacle else "ok", "\n".join(lines))
 
 
-def mode_lines(modes: "list[Mode]") -> list[str]:
+def mode_lines(modes: list[Mode]) -> list[str]:
     """Such as "1280x720: MJPG 30 fps, YUYV 10 fps", with the top rate of each format."""
     rates: defaultdict[tuple[int, int], dict[str, float]] = defaultdict(dict)
     for mode in sorted(modes, key=lambda mode: mode.fps or 0):
@@ -151,7 +151,7 @@ def encoder_opens(codec: str) -> bool:
         context.pix_fmt = encoder.layout
         context.options = {"x265-params": "log-level=none"} if encoder.name == "libx265" else {}
         context.open()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
     return True
 

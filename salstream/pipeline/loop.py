@@ -99,7 +99,7 @@ class FrameLoop:
         self._meter, self._live, self._interrupt = meter, live, interrupt
         self._errors: list[BaseException] = []
         self._queues = [_Queue(live, meter) for _ in range(len(steps) + 1)]
-        feeds = [self._read(source), *map(self._apply, steps, self._queues)]
+        feeds = [self._read(source), *map(self._apply, steps, self._queues[:-1], strict=True)]
         self._threads = [
             threading.Thread(target=self._run, args=link, name="salstream", daemon=True)
             for link in zip(feeds, self._queues, strict=True)

@@ -16,7 +16,7 @@ class Progress:
     stats: Stats = field(default_factory=Stats)
 
 
-OnProgress = Callable[[Progress], None]
+type OnProgress = Callable[[Progress], None]
 
 
 def ignore_progress(_: Progress) -> None:

@@ -27,7 +27,7 @@ def stream(
     start: str | float | None = None,
     end: str | float | None = None,
     **options: Unpack[DetectionOptions],
-) -> Generator[SalientFrame, None, None]:
+) -> Generator[SalientFrame]:
     """Yield frames with their `.time`, `.rgb` and `.saliency`.
 
     A video or a still gives every frame. A camera (by index, name or path) or a URL gives the
@@ -44,7 +44,7 @@ def stream(
     return _live_frames(feed, ready_detector(detection))
 
 
-def _live_frames(feed: Feed, detector: Detector) -> Generator[SalientFrame, None, None]:
+def _live_frames(feed: Feed, detector: Detector) -> Generator[SalientFrame]:
     meter, breaks = Meter(), Breaks()
     analyser = Analyser(detector, meter)
 
@@ -57,7 +57,7 @@ def _live_frames(feed: Feed, detector: Detector) -> Generator[SalientFrame, None
         yield from loop
 
 
-def _file_frames(file: Source, detector: Detector) -> Generator[SalientFrame, None, None]:
+def _file_frames(file: Source, detector: Detector) -> Generator[SalientFrame]:
     meter = Meter()
     with file_loop(file, Analyser(detector, meter), meter=meter) as loop:
         yield from loop

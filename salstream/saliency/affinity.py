@@ -27,7 +27,7 @@ class Affinity:
     path_costs: np.ndarray  # (E,): the terms of eq. 7
 
     @classmethod
-    def of(cls, regions: Regions, graph: Graph) -> "Affinity":
+    def of(cls, regions: Regions, graph: Graph) -> Affinity:
         features = regions.means[_FEATURES]
         features -= features.min(axis=1, keepdims=True)
         features *= f32(FEATURE_RANGE) / np.maximum(features.max(1, keepdims=True), _LEAST_RANGES)

@@ -72,5 +72,5 @@ def _alike(now: np.ndarray, blocks: list[Box], before: np.ndarray) -> bool:
         left, top = max(0, x - _SEARCH), max(0, y - _SEARCH)
         around = before[top : y + height + _SEARCH, left : x + width + _SEARCH]
         block = now[y : y + height, x : x + width]
-        found += cv2.matchTemplate(around, block, cv2.TM_CCOEFF_NORMED).max() > _MATCH
+        found += float(cv2.matchTemplate(around, block, cv2.TM_CCOEFF_NORMED).max()) > _MATCH
     return found >= _FOUND_SHARE * len(blocks)

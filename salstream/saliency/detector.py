@@ -17,7 +17,7 @@ from salstream.saliency.stopwatch import Stopwatch
 from salstream.scaling import Box, Size, resize, scale_box, shrink_quickly, size_of
 from salstream.settings.detection import Detection, Seeds
 
-Channels = Literal["rgb", "bgr"]
+type Channels = Literal["rgb", "bgr"]
 
 
 class Detector:

@@ -28,7 +28,7 @@ class Recipe:
     cue_weight: float = 0
 
     @classmethod
-    def of(cls, settings: Detection, *, still: bool, appearance_only: bool) -> "Recipe":
+    def of(cls, settings: Detection, *, still: bool, appearance_only: bool) -> Recipe:
         gwb = GwbSettings()
         if settings.similarity is not None:
             gwb = GwbSettings(SimilarityWeights.load(settings.similarity))

@@ -28,7 +28,7 @@ class Grid:
     cell: int
 
     @classmethod
-    def fitting(cls, size: Size, regions: int = 400, cell: int = 12) -> "Grid":
+    def fitting(cls, size: Size, regions: int = 400, cell: int = 12) -> Grid:
         """About `regions` cells in about the shape of `size`."""
         assert cell <= MAX_CELL
         short = max(3, round((regions * min(size) / max(size)) ** 0.5))

@@ -8,7 +8,7 @@ from typing import Literal
 from salstream.errors import UsageError
 
 # What an output holds: an ordinary picture, exact grey values, or a picture that needs its alpha.
-Content = Literal["picture", "map", "cutout"]
+type Content = Literal["picture", "map", "cutout"]
 
 PRESETS = (
     "ultrafast", "superfast", "veryfast", "faster", "fast",
@@ -60,7 +60,7 @@ class Span:
             )
 
     @classmethod
-    def parse(cls, start: str | float | None = None, end: str | float | None = None) -> "Span":
+    def parse(cls, start: str | float | None = None, end: str | float | None = None) -> Span:
         return cls(
             0.0 if start is None else parse_time(start),
             math.inf if end is None else parse_time(end),

@@ -10,8 +10,8 @@ from typing import Any, Literal, Self, get_args
 from salstream.errors import UsageError
 
 Fit = Literal["crop", "pad", "split"]
-AspectLike = str | float | Fraction | tuple[float, float]
-SizeLike = str | tuple[int, int]
+type AspectLike = str | float | Fraction | tuple[float, float]
+type SizeLike = str | tuple[int, int]
 
 MAX_ZOOM = 8
 MAX_ASPECT = 20

@@ -11,7 +11,7 @@ from salstream.settings.encoding import Encoding, Span
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-PathName = str | PathLike[str]
+type PathName = str | PathLike[str]
 MAX_JOBS = 256
 
 
@@ -62,7 +62,7 @@ class Placement:
 
     jobs: int | None = None
     cluster: str | None = None
-    executor: "Executor | None" = None
+    executor: Executor | None = None
 
     def __post_init__(self) -> None:
         if self.jobs is not None and not (

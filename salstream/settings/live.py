@@ -49,9 +49,7 @@ class Following:
     zoom: float
 
     @classmethod
-    def parse(
-        cls, follow: bool, aspect: AspectLike | None, zoom: float | None
-    ) -> "Following | None":
+    def parse(cls, follow: bool, aspect: AspectLike | None, zoom: float | None) -> Following | None:
         """An aspect or a zoom implies following. Another aspect needs no zoom to move in."""
         if not follow and aspect is None and zoom is None:
             return None

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import pytest
@@ -36,8 +35,7 @@ def test_a_process_serves_many_calls_and_is_replaced_when_it_dies():
 def test_a_container_quota_limits_the_cores(monkeypatch, quota, cores):
     Path("cpu.max").write_text(quota)
     monkeypatch.setattr("salstream.cores._CONTAINER_QUOTA", Path("cpu.max"))
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.setattr(os, "cpu_count", lambda: 8)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 8)
     assert usable_cores() == cores
 
 
@@ -109,6 +107,6 @@ def test_however_a_run_is_stopped_its_workers_end_and_the_next_leaves_no_trace(
 @pytest.mark.system
 def test_the_standard_process_pool_serves():
     make_library("in/a.jpg", "in/b.mp4")
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1) as pool:
         assert len(salstream.crop("in", "out", executor=pool, **QUICK).done) == 2
     assert tree("out") == {"a.jpg", "b.mp4"}

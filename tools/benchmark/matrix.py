@@ -26,7 +26,7 @@ JOBS = {"annotate": {}, "compress": {"crf": 24}, "crop": {}}
 OTHER_MODES = [
     each for each in product(get_args(Seeds), (False, True)) if each != ("learned", False)
 ]
-Picture = Callable[[int], np.ndarray]
+type Picture = Callable[[int], np.ndarray]
 
 
 def write(path: Path, picture: Picture, count: int, height: int, layout: str = "yuv420p") -> None:

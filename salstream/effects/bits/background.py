@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from salstream.media.regions import MACROBLOCK
 
-Blocks = NDArray[np.float32]  # (rows, columns), from 0 to 1
+type Blocks = NDArray[np.float32]  # (rows, columns), from 0 to 1
 
 _MAX_BLOCKS = 8192  # 1080p in macroblocks. The map holds no more detail than that.
 _MAP_SIDE = 200  # about the map's mean side: finer samples of it would only cost time

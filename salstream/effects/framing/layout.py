@@ -34,7 +34,7 @@ class Layout:
     tracks: tuple[Track, ...]
     pair_share: float  # of the time with a subject, how much has two
 
-    def suits(self, later: "Layout") -> bool:
+    def suits(self, later: Layout) -> bool:
         """Whether a long shot can go on as it began."""
         if (self.content, len(self.sizes)) != (later.content, len(later.sizes)):
             return not any(map(any, later.tracks))

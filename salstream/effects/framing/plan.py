@@ -66,7 +66,7 @@ class CropPlan:
             raise InputError(problem)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "CropPlan":
+    def load(cls, path: str | PathLike[str]) -> CropPlan:
         from salstream.effects.framing.plan_file import load
 
         return load(path)

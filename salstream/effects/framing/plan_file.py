@@ -71,7 +71,7 @@ def load(name: str | PathLike[str]) -> CropPlan:
         raise InputError(
             f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
         ) from None
-    except (UnicodeError, RecursionError):
+    except UnicodeError, RecursionError:
         raise InputError(f"{path} is not a crop plan: it must be JSON, saved as UTF-8") from None
     if not isinstance(document, _Pairs) or dict(document).get("format") != FORMAT:
         raise InputError(f'{path} is not a crop plan: it lacks "format": "{FORMAT}"')
@@ -121,10 +121,10 @@ class _Fields:
             raise InputError(f"{self._prefix}width and height must be whole numbers")
         return int(width), int(height)
 
-    def part(self, name: str, names: str) -> "_Fields":
+    def part(self, name: str, names: str) -> _Fields:
         return _Fields(self.get(name, _Pairs, "an object, in {}"), name, names)
 
-    def each(self, name: str, names: str) -> list["_Fields"]:
+    def each(self, name: str, names: str) -> list[_Fields]:
         items = self.get(name, list, "a list, in []")
         if name == "windows" and len(items) == 1:
             return [_Fields(items[0], self.where, names)]

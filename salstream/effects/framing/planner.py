@@ -139,7 +139,7 @@ class Planner:
         for index, (sample, weight_s) in enumerate(zip(samples, weights_s(samples), strict=True)):
             seconds["all"] += weight_s
             if sample.grid.any():
-                windows = list(map(Window.around, centres[:, index], layout.sizes))
+                windows = list(map(Window.around, centres[:, index], layout.sizes, strict=True))
                 seconds["salient"] += weight_s
                 seconds["kept"] += weight_s * share_inside(sample.grid, self._stage.frame, windows)
                 seconds["pair"] += weight_s * layout.pair_share

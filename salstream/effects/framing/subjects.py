@@ -37,13 +37,13 @@ class Subject:
     low: np.ndarray  # from here to `high`, it is kept
     high: np.ndarray
 
-    def distance(self, other: "Subject", window: tuple[float, float]) -> float:
+    def distance(self, other: Subject, window: tuple[float, float]) -> float:
         """In windows."""
         return float(np.abs((self.aim - other.aim) / window).max())
 
     def among(
-        self, later: Sequence["Subject"], window: tuple[float, float], gap_s: float
-    ) -> "Subject | None":
+        self, later: Sequence[Subject], window: tuple[float, float], gap_s: float
+    ) -> Subject | None:
         """This subject again, `gap_s` later: the nearest one, if it could have got there."""
         nearest = min(later, key=lambda each: self.distance(each, window), default=None)
         if nearest is None:
@@ -130,6 +130,7 @@ def _fits(weights: np.ndarray, width: float, height: float) -> bool:
 def _connected(weights: np.ndarray, window: Window) -> np.ndarray:
     """The blobs that reach into `window`. A small gap, such as a missed neck, does not part one."""
     count, labels = cv2.connectedComponents(cv2.dilate((weights > 0).view(np.uint8), _NEAR))
+    labels = np.asarray(labels, np.int32)
     x, y, width, height = window
     inside = np.s_[max(0, int(y)) : int(y + height) + 2, max(0, int(x)) : int(x + width) + 2]
     mass_inside = np.bincount(labels[inside].ravel(), weights[inside].ravel(), count)

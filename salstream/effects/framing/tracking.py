@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from salstream.effects.framing.subjects import SAME_PLACE, Subject
 
-Track = list[Subject | None]
+type Track = list[Subject | None]
 
 _PEER = 0.6  # a subject this strong, next to the strongest, is worth as much
 _TIE_BREAK = 0.1
@@ -18,7 +18,7 @@ class _Route(NamedTuple):
     worth_s: float
     subject: Subject | None  # the last one it followed
     seen: int  # the index of the time at which it did
-    before: "_Route | None"
+    before: _Route | None
 
 
 def choose_track(

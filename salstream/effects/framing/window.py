@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-Size = tuple[int, int]
+type Size = tuple[int, int]
 
 
 class Window(NamedTuple):
@@ -16,7 +16,7 @@ class Window(NamedTuple):
     height: float
 
     @classmethod
-    def around(cls, centre: np.ndarray, size: tuple[float, float]) -> "Window":
+    def around(cls, centre: np.ndarray, size: tuple[float, float]) -> Window:
         return cls(float(centre[0] - size[0] / 2), float(centre[1] - size[1] / 2), *size)
 
     @property

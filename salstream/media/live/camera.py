@@ -41,7 +41,7 @@ class Camera(Feed):
         if obstacle := self._device.obstacle():
             raise SourceError(f"{self.name} {obstacle}")
 
-    def _connection(self) -> Generator[LiveFrame, None, None]:
+    def _connection(self) -> Generator[LiveFrame]:
         device = self._find_again()
         if device is None:
             raise self._failure()
@@ -85,7 +85,7 @@ class Camera(Feed):
             # OpenCV would go by way of BGR, and its libjpeg prints a line for each padded frame.
             camera.set(cv2.CAP_PROP_CONVERT_RGB, 0)
 
-    def _frames(self, camera: cv2.VideoCapture) -> Generator[LiveFrame, None, None]:
+    def _frames(self, camera: cv2.VideoCapture) -> Generator[LiveFrame]:
         jpeg, bad, described = LiveDecoder("mjpeg"), 0, False
         while bad < _BAD_FRAMES_IN_A_ROW and camera.grab():
             arrived_s = perf_counter()

@@ -14,7 +14,7 @@ from salstream.media.frame import Frame
 from salstream.media.picture import Stamp
 
 # Takes one line of news for the user. It may be called from any thread.
-Notify = Callable[[str], None]
+type Notify = Callable[[str], None]
 log_notice: Notify = logging.getLogger("salstream").warning
 
 _FIRST_RETRY_S = 0.25
@@ -53,7 +53,7 @@ class Feed(ABC):
         self._stopped = threading.Event()
 
     @abstractmethod
-    def _connection(self) -> Generator[LiveFrame, None, None]:
+    def _connection(self) -> Generator[LiveFrame]:
         """Frames stamped by `perf_counter`. Returns at a true end; a loss is a `SourceError`."""
 
     def start(self) -> Iterator[LiveFrame]:
@@ -76,7 +76,7 @@ class Feed(ABC):
             self.skipped += 1
             self.on_skip()
 
-    def _stamped(self) -> Generator[LiveFrame, None, None]:
+    def _stamped(self) -> Generator[LiveFrame]:
         zero, last = None, -1
         for frame in self._persistent():
             zero = frame.stamp.pts if zero is None else zero
@@ -84,7 +84,7 @@ class Feed(ABC):
             self.delivered += 1
             yield replace(frame, stamp=Stamp(last))
 
-    def _persistent(self) -> Generator[LiveFrame, None, None]:
+    def _persistent(self) -> Generator[LiveFrame]:
         retry_s, lost_s = _FIRST_RETRY_S, 0.0
         while True:
             flowing_since_s = None
@@ -115,7 +115,7 @@ class Feed(ABC):
             retry_s = min(2 * retry_s, self.longest_retry_s)
 
 
-def _resumed(taken: list[LiveFrame], rest: Generator[LiveFrame, None, None]) -> Iterator[LiveFrame]:
+def _resumed(taken: list[LiveFrame], rest: Generator[LiveFrame]) -> Iterator[LiveFrame]:
     with closing(rest):
         yield from taken
         yield from rest

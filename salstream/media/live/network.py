@@ -24,7 +24,7 @@ class NetworkStream(Feed):
         self._url, self._timeout_s = checked_url(url), capture.timeout_s
         super().__init__(public_name(self._url), notify)
 
-    def _connection(self) -> Generator[LiveFrame, None, None]:
+    def _connection(self) -> Generator[LiveFrame]:
         backlog = Backlog(self._skip)
         receiver = Receiver(self._url, self._timeout_s, backlog)
         receiver.start()
@@ -40,7 +40,7 @@ class NetworkStream(Feed):
             receiver.dismissed.set()
             receiver.join(2 * _POLL_S)  # a silent socket holds it until the time-out
 
-    def _decoded(self, receiver: Receiver, backlog: Backlog) -> Generator[LiveFrame, None, None]:
+    def _decoded(self, receiver: Receiver, backlog: Backlog) -> Generator[LiveFrame]:
         decoding: _Decoding | None = None
         pictured_s, patience_s = perf_counter(), self._timeout_s + _KEYFRAME_WAIT_S
         while not self._stopped.is_set():

@@ -25,7 +25,7 @@ class PacedFile(Feed):
         self.mode = Mode(info.size, float(info.rate), info.codec)
         self._period_s = 1 / float(info.rate)
 
-    def _connection(self) -> Generator[LiveFrame, None, None]:
+    def _connection(self) -> Generator[LiveFrame]:
         zero_s, warned = None, False
         given_s = asked_s = perf_counter()
         for frame, time_s in self._timeline():
@@ -54,7 +54,7 @@ class PacedFile(Feed):
             )
             given_s = asked_s = perf_counter()
 
-    def _timeline(self) -> Generator[tuple[Frame, float], None, None]:
+    def _timeline(self) -> Generator[tuple[Frame, float]]:
         """Each frame with its time, which goes on rising when the file starts again."""
         end_s = 0.0
         while True:

@@ -13,7 +13,7 @@ from salstream.media.urls import is_url, may_hold_password
 from salstream.settings.encoding import Span
 from salstream.settings.live import Capture
 
-LiveSource = int | str | PathLike[str] | None
+type LiveSource = int | str | PathLike[str] | None
 
 
 def file_name(source: LiveSource) -> str | None:

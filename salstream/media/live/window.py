@@ -106,7 +106,7 @@ class Window:
         self._window.destroy()
         self._pygame.display.quit()
 
-    def _draw_picture(self, screen: "Surface", picture: Picture, mirrored: bool) -> None:
+    def _draw_picture(self, screen: Surface, picture: Picture, mirrored: bool) -> None:
         size = _fitted(picture.display_size, screen.size)
         quick = Interpolation.BILINEAR
         pixels = convert(picture.av, picture.colour, "bgra", FULL_RGB, size, quick).to_ndarray()
@@ -115,7 +115,7 @@ class Window:
         image.set_alpha(None)  # a plain copy, with no blending
         screen.blit(image, image.get_rect(center=screen.get_rect().center))
 
-    def _draw_captions(self, screen: "Surface", captions: Captions) -> None:
+    def _draw_captions(self, screen: Surface, captions: Captions) -> None:
         left = 10
         for badge in captions.badges:
             plate = self._plate(self._text(badge), _RED if badge == "REC" else _PLATE)
@@ -132,10 +132,10 @@ class Window:
             plate = self._plate(both, _PLATE)
             screen.blit(plate, plate.get_rect(center=screen.get_rect().center))
 
-    def _text(self, text: str, colour: tuple[int, ...] = _WHITE, wrap: int = 0) -> "Surface":
+    def _text(self, text: str, colour: tuple[int, ...] = _WHITE, wrap: int = 0) -> Surface:
         return self._font.render(text.encode(errors="replace").decode(), True, colour, None, wrap)
 
-    def _plate(self, content: "Surface", colour: tuple[int, ...]) -> "Surface":
+    def _plate(self, content: Surface, colour: tuple[int, ...]) -> Surface:
         plate = self._pygame.Surface(content.get_rect().inflate(18, 12).size, self._pygame.SRCALPHA)
         self._pygame.draw.rect(plate, colour, plate.get_rect(), border_radius=6)
         plate.blit(content, (9, 6))

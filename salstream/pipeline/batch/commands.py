@@ -28,7 +28,7 @@ from salstream.settings.framing import parse_framings
 from salstream.settings.job import Job
 from salstream.settings.views import check_view
 
-IsWanted = Callable[[str], bool]  # whether an output has yet to be made
+type IsWanted = Callable[[str], bool]  # whether an output has yet to be made
 
 
 class _Unopened(Source):
@@ -37,9 +37,7 @@ class _Unopened(Source):
     def __init__(self, path: Path, still: bool) -> None:
         self.path, self.info = path, Info((1, 1), (1, 1), still)
 
-    def frames(
-        self, stop: Event | None = None, *, rough: bool = False
-    ) -> Generator[Frame, None, None]:
+    def frames(self, stop: Event | None = None, *, rough: bool = False) -> Generator[Frame]:
         yield from ()
 
 

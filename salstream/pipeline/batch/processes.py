@@ -41,7 +41,7 @@ class _Worker:
             pickle.dump(request, self.process.stdin)
             self.process.stdin.flush()
             return pickle.load(self.process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             raise WorkerError(f"its worker {self._fate()}") from None
 
     def _fate(self) -> str:

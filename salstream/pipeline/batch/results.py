@@ -4,19 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal, Self
 
 from salstream.errors import SalstreamError
 from salstream.media.urls import without_secrets
 from salstream.pipeline.reports import Progress, Report
 from salstream.pipeline.timings import Stats, Timing
 
-Status = Literal["done", "damaged", "skipped", "failed"]
-OwnReport = TypeVar("OwnReport", bound=Report, covariant=True)  # the command's, on one file
+type Status = Literal["done", "damaged", "skipped", "failed"]
 
 
 @dataclass(frozen=True)
-class FileResult(Generic[OwnReport]):
+class FileResult[OwnReport: Report]:
     """One input's fate. With neither a report nor an error, its outputs were there already."""
 
     input: str
@@ -51,7 +50,7 @@ class BatchProgress(Progress):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BatchReport(Report, Generic[OwnReport]):
+class BatchReport[OwnReport: Report](Report):
     """A finished batch. `outputs`, `notes` and `damage` gather those of its files."""
 
     files: tuple[FileResult[OwnReport], ...]
@@ -66,7 +65,7 @@ class BatchReport(Report, Generic[OwnReport]):
         ignored: Iterable[str],
         elapsed_s: float,
         stopped: str | None,
-    ) -> "BatchReport[OwnReport]":
+    ) -> Self:
         reports = [each.report for each in files if each.report]
         return cls(
             input=input,

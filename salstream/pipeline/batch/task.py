@@ -152,7 +152,7 @@ def read_progress(slot: str) -> Progress | None:
     try:
         with open(f"{slot}/{_PROGRESS}", "rb") as file:  # noqa: PTH123
             phase, share, frames, fps = json.load(file)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return Progress(phase, share, Stats(frames=frames, fps=fps))
 

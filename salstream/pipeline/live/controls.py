@@ -1,12 +1,10 @@
 """What the keys do."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar, get_args
+from typing import get_args
 
 from salstream.settings.detection import Detection, Seeds
 from salstream.settings.views import VIEWS, View
-
-Choice = TypeVar("Choice")
 
 KEYS = (
     (f"v or 1-{len(VIEWS)}", "view"),
@@ -63,5 +61,5 @@ class Controls:
         return seeds
 
 
-def _after(current: Choice, choices: tuple[Choice, ...]) -> Choice:
+def _after[Choice](current: Choice, choices: tuple[Choice, ...]) -> Choice:
     return choices[(choices.index(current) + 1) % len(choices)]

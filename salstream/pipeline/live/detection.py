@@ -38,7 +38,7 @@ class Plan:
     for_blur: bool
 
     @classmethod
-    def of(cls, detection: Detection, view: View) -> "Plan":
+    def of(cls, detection: Detection, view: View) -> Plan:
         if view == "blur" and detection.seeds == "motion":
             detection = replace(detection, seeds="learned")  # boundary seeds would unblur far more
         if view == "stages":

@@ -26,7 +26,7 @@ class SimilarityWeights:
         return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=2) + "\n"
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "SimilarityWeights":
+    def load(cls, path: str | PathLike[str]) -> SimilarityWeights:
         file = Path(path)
         if not file.is_file():
             raise MissingInputError(f"{file}: no such similarity file")
