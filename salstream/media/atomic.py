@@ -28,10 +28,19 @@ def temporary_name(folder: Path) -> Path:
     return folder / f".salstream-{secrets.token_hex(6)}.part"
 
 
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists`, it raises for a name that is too long or in a forbidden folder."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 def check_output(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse an input under any of its names, and anything else that exists unless allowed."""
     with writing(path):
-        if not path.exists():
+        if not exists(path):
             if not path.parent.is_dir():
                 raise OutputError(f"cannot write {path}: there is no folder {path.parent}")
         elif any(each.exists() and path.samefile(each) for each in inputs):

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from salstream.errors import OutputError
-from salstream.media.atomic import temporary_name, writing
+from salstream.media.atomic import exists, temporary_name, writing
 from salstream.media.image_bytes import encoded_image, pixels_of
 from salstream.media.picture import Picture
 from salstream.media.sink import Writer
@@ -28,7 +28,7 @@ class FolderWriter(Writer):
             self._temporary.mkdir()
 
     def _earlier(self) -> list[Path]:
-        if not self.path.exists():
+        if not exists(self.path):
             return []
         earlier = [each for each in self.path.iterdir() if _NUMBERED.fullmatch(each.name)]
         if self._source and any(each.samefile(self._source.path) for each in earlier):
@@ -45,7 +45,7 @@ class FolderWriter(Writer):
 
     def commit(self) -> None:
         with writing(self.path):
-            if not self.path.exists():
+            if not exists(self.path):
                 self._temporary.rename(self.path)
                 return
             stale = set(self._earlier())

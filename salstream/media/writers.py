@@ -44,7 +44,7 @@ def open_writer(
     ends_in_slash = os.fspath(path).endswith(("/", os.sep))
     path, encoding = as_typed(path), encoding or Encoding()
     suffix = path.suffix.lower()
-    if ends_in_slash or not suffix or (os.path.isdir(path) and suffix not in CONTAINERS | FORMATS):  # noqa: PTH112
+    if ends_in_slash or not suffix or (path.is_dir() and suffix not in CONTAINERS | FORMATS):
         return FolderWriter(path, source, encoding)
     if not source.info.still:
         return VideoWriter(path, source, encoding, content)

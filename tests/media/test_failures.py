@@ -223,6 +223,7 @@ def test_the_input_is_never_the_output(tmp_path, clip, link):
         ("in.mp4/out.mp4", None, OutputError, "no folder"),
         ("absent/frames/", None, OutputError, "cannot write"),
         ("x" * 300 + ".mp4", None, OutputError, "cannot write"),
+        ("x" * 300 + "/", None, OutputError, "cannot write"),
         ("out.xyz", None, UsageError, "use one of"),
         ("out.jpg", None, UsageError, "use one of"),
         ("out.mp4", "nonesuch", UsageError, "no codec"),

@@ -27,7 +27,7 @@ def file_name(source: LiveSource) -> str | None:
         or text.startswith(("/dev/video", "/dev/v4l/", "\\\\?\\usb"))
     ):
         return None
-    if os.path.exists(text):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
+    if os.path.exists(text):  # noqa: PTH110 (`Path` takes an empty name for the current folder)
         return None if Path(text).is_char_device() else text
     looks_like_one = not isinstance(source, str) or is_media(Path(text))
     return text if looks_like_one and not may_hold_password(text) else None

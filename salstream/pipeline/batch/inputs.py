@@ -1,6 +1,6 @@
 """Finding a batch's inputs: the media among the files named and under the folders named."""
 
-# Names stay strings, as typed: `Path` would respell them, and raises on one that is too long.
+# Names stay strings, as typed: `Path` would respell them.
 # ruff: noqa: PTH112, PTH114, PTH118, PTH122
 
 import os

@@ -1,6 +1,6 @@
 """Where each input's outputs go, and where its own plan or prior is found."""
 
-# Names stay strings, as typed: `Path` would respell them, and raises on one that is too long.
+# Names stay strings, as typed: `Path` would respell them.
 # ruff: noqa: PTH118, PTH122
 
 import os

@@ -1,6 +1,6 @@
 """Turning a request into tasks. Whatever is wrong with the whole of it is refused here."""
 
-# Names stay strings, as typed: `Path` would respell them, and raises on one that is too long.
+# Names stay strings, as typed: `Path` would respell them.
 # ruff: noqa: PTH110, PTH112, PTH113, PTH114, PTH116, PTH118, PTH120, PTH202
 
 import os
