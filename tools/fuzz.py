@@ -25,8 +25,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import salstream
 from salstream.errors import SalstreamError
-from salstream.media.files import is_media, open_source
-from salstream.media.writers import default_suffix, open_writer
+from salstream.media.reading.files import is_media, open_source
+from salstream.media.writing.writers import default_suffix, open_writer
 from salstream.settings.encoding import Encoding, Span
 
 OUTCOMES = {0: "whole", 1: "refused", 3: "damage reported"}

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from PIL import Image, ImageDraw
 
 import salstream
-from salstream.media.files import open_source
+from salstream.media.reading.files import open_source
 
 ROOT = Path(__file__).parent.parent
 CLIP = ROOT / "samples" / "clip.mp4"

@@ -22,8 +22,8 @@ import numpy as np
 
 import salstream
 from salstream.effects.bits.fidelity import RegionError
-from salstream.media.files import open_source
-from salstream.media.video_writer import VideoWriter
+from salstream.media.reading.files import open_source
+from salstream.media.writing.video_writer import VideoWriter
 from salstream.pipeline.compression.treatment import Treatment
 from salstream.pipeline.timings import Meter
 from salstream.settings.encoding import Encoding

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from salstream.errors import InputError, MissingInputError
-from salstream.media.files import STILL_EXTENSIONS, is_media, open_source
 from salstream.media.frame import Frame
-from salstream.media.maps import MAP_EXTENSIONS, read_maps
+from salstream.media.reading.files import STILL_EXTENSIONS, is_media, open_source
+from salstream.media.reading.maps import MAP_EXTENSIONS, read_maps
 from salstream.scaling import resize, size_of
 
 _LAYOUTS = "folders images/ and masks/, or clips NAME.mp4 each with a folder NAME/ of masks"

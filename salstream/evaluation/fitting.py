@@ -9,7 +9,7 @@ import numpy as np
 
 from salstream.errors import InputError, MissingExtraError
 from salstream.evaluation.datasets import Dataset
-from salstream.media.atomic import PendingFile, writing
+from salstream.media.writing.atomic import PendingFile, writing
 from salstream.saliency.graph import GraphBuilder
 from salstream.saliency.gwb.histograms import Histograms, local_binary_patterns
 from salstream.saliency.gwb.similarity import RegionSimilarity

@@ -14,7 +14,7 @@ from salstream.evaluation.datasets import Dataset
 from salstream.evaluation.metrics import centre_blob
 from salstream.evaluation.report import PLOT_FORMATS, Evaluation, write_json, write_plot
 from salstream.evaluation.scoring import Answer, Case, Detecting, Method, measure
-from salstream.media.atomic import PendingFile, writing
+from salstream.media.writing.atomic import PendingFile, writing
 from salstream.saliency.detector import Detector
 from salstream.settings.detection import Detection
 from salstream.settings.framing import AspectLike

@@ -2,8 +2,8 @@
 
 Files, in short::
 
-    source = open_source("in.mov", Span.parse("1.5", "00:10"))  # files.py; facts in source.info
-    with open_writer("out.mp4", source, Encoding()) as writer:  # writers.py; atomic
+    source = open_source("in.mov", Span.parse("1.5", "00:10"))  # reading/; facts in source.info
+    with open_writer("out.mp4", source, Encoding()) as writer:  # writing/; atomic
         for frame in source.frames():                           # frame.py; never changes
             small = frame.small_rgb(320, 180)                   # for the detector
             picture = frame.canvas()                            # picture.py; planes to draw on

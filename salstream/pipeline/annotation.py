@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Unpack
 
 from salstream.effects.views import content_of, draw
-from salstream.media.files import open_source
-from salstream.media.writers import default_suffix, open_writer
+from salstream.media.reading.files import open_source
+from salstream.media.writing.writers import default_suffix, open_writer
 from salstream.pipeline.analysis import Analyser, ready_detector
 from salstream.pipeline.jobs import check_distinct, file_pass, metered, output_name
 from salstream.pipeline.priors import open_priors

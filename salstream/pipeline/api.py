@@ -170,7 +170,7 @@ def _run(
 
 
 def _is_folder(name: PathName) -> bool:
-    from salstream.media.files import is_media
+    from salstream.media.reading.files import is_media
 
     text, path = os.fspath(name), Path(name)
     if text in ("", STANDARD_OUTPUT):
@@ -184,7 +184,7 @@ def _inside(folder: str, input: str, command: str, options: dict[str, Any]) -> s
 
     But a video is annotated into the folder itself, as numbered frames.
     """
-    from salstream.media.atomic import writing
+    from salstream.media.writing.atomic import writing
     from salstream.pipeline.batch.commands import COMMANDS, glance
 
     source = glance(Path(input))

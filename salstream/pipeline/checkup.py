@@ -142,7 +142,7 @@ def encoder_opens(codec: str) -> bool:
     """As `--codec` would. A hardware encoder is listed whether or not its hardware is there."""
     import av
 
-    from salstream.media.encoders import choose_encoder
+    from salstream.media.writing.encoders import choose_encoder
 
     try:
         encoder = choose_encoder(Path("any.mkv"), Encoding(codec), "picture")

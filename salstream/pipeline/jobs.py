@@ -10,8 +10,8 @@ from threading import Event
 from typing import Any
 
 from salstream.errors import OutputError
-from salstream.media.atomic import PendingFile, writing
-from salstream.media.source import Source
+from salstream.media.reading.source import Source
+from salstream.media.writing.atomic import PendingFile, writing
 from salstream.pipeline.loop import FrameLoop
 from salstream.pipeline.reports import OnProgress, throttled
 from salstream.pipeline.timings import Meter

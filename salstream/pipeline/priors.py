@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from salstream.errors import InputError
-from salstream.media.maps import Map, read_maps
+from salstream.media.reading.maps import Map, read_maps
 from salstream.plurals import counted
 from salstream.settings.encoding import Span
 from salstream.settings.job import PathName

@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Generator
 from typing import Unpack
 
-from salstream.media.files import open_source
 from salstream.media.frame import Frame
 from salstream.media.live.feed import Feed, log_notice
 from salstream.media.live.sources import LiveSource, file_name, open_feed
-from salstream.media.source import Source
+from salstream.media.reading.files import open_source
+from salstream.media.reading.source import Source
 from salstream.pipeline.analysis import Analyser, SalientFrame, ready_detector
 from salstream.pipeline.jobs import file_loop
 from salstream.pipeline.live.detection import Breaks

@@ -1,8 +1,8 @@
 """The least job there is: every frame of a file, unchanged, into another."""
 
-from salstream.media.files import open_source
 from salstream.media.frame import Frame
-from salstream.media.writers import open_writer
+from salstream.media.reading.files import open_source
+from salstream.media.writing.writers import open_writer
 from salstream.settings.encoding import Encoding, Span
 
 

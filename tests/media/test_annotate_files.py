@@ -13,7 +13,7 @@ import pytest
 
 import salstream
 from salstream.errors import SalstreamError
-from salstream.media.files import open_source
+from salstream.media.reading.files import open_source
 from tests.media.clips import inspect, make_clip
 
 ROOT = Path(__file__).parents[2]

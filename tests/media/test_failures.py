@@ -17,11 +17,11 @@ import pytest
 from PIL import Image
 
 from salstream.errors import InputError, MissingInputError, OutputError, SalstreamError, UsageError
-from salstream.media.files import is_media, open_source
 from salstream.media.frame import Frame
-from salstream.media.maps import read_map
-from salstream.media.video_writer import VideoWriter
-from salstream.media.writers import open_writer
+from salstream.media.reading.files import is_media, open_source
+from salstream.media.reading.maps import read_map
+from salstream.media.writing.video_writer import VideoWriter
+from salstream.media.writing.writers import open_writer
 from salstream.settings.encoding import Encoding
 from tests.media.clips import inspect, make_clip, pattern
 from tests.media.jobs import transcode
@@ -284,7 +284,7 @@ def test_a_kill_leaves_no_finished_name_but_a_live_recording_plays(tmp_path):
     code = """if True:
         import os, sys, numpy, pathlib
         from salstream.media.frame import Frame
-        from salstream.media.video_writer import VideoWriter
+        from salstream.media.writing.video_writer import VideoWriter
         from salstream.settings.encoding import Encoding
         writers = [
             VideoWriter(pathlib.Path(sys.argv[1], name), None, Encoding(), live="live" in name)

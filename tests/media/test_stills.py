@@ -4,9 +4,9 @@ import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from salstream.errors import InputError, UsageError
-from salstream.media.files import open_source
 from salstream.media.frame import Frame
-from salstream.media.writers import default_suffix
+from salstream.media.reading.files import open_source
+from salstream.media.writing.writers import default_suffix
 from tests.media.clips import colour_error, pattern
 from tests.media.jobs import transcode
 

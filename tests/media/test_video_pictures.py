@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 
 from salstream.errors import UsageError
-from salstream.media.files import open_source
 from salstream.media.frame import Frame
-from salstream.media.writers import open_writer
+from salstream.media.reading.files import open_source
+from salstream.media.writing.writers import open_writer
 from salstream.settings.encoding import Encoding
 from tests.media.clips import colour_error, inspect, make_clip, number_of, pattern, quarters
 from tests.media.jobs import transcode

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from salstream.errors import InputError
-from salstream.media.files import open_source
-from salstream.media.timeline import repair
+from salstream.media.reading.files import open_source
+from salstream.media.reading.timeline import repair
 from salstream.settings.encoding import Span
 from tests.media.clips import inspect, make_clip, number_of
 from tests.media.jobs import transcode

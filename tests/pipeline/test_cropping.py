@@ -10,8 +10,8 @@ from PIL import Image
 
 import salstream
 from salstream.errors import InputError, UsageError
-from salstream.media.files import open_source
-from salstream.media.maps import read_map
+from salstream.media.reading.files import open_source
+from salstream.media.reading.maps import read_map
 from tests.media.clips import colour_error, inspect, make_clip
 from tools import make_samples
 

@@ -14,8 +14,8 @@ import numpy as np
 
 import salstream
 from salstream.evaluation.framing import CropScore, CropScorer
-from salstream.media.files import open_source
-from salstream.media.maps import read_map
+from salstream.media.reading.files import open_source
+from salstream.media.reading.maps import read_map
 
 
 def quality(folder: Path) -> None:

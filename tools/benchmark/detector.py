@@ -21,7 +21,7 @@ from rich import print
 from rich.table import Table
 
 from salstream import Detector
-from salstream.media.files import open_source
+from salstream.media.reading.files import open_source
 
 MODES = {
     "boundary": {"seeds": "boundary"},

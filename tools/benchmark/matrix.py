@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 
 import salstream
-from salstream.media.files import open_source
+from salstream.media.reading.files import open_source
 from salstream.settings.detection import Seeds
 from salstream.settings.views import View
 from tools.benchmark.files import plain, run

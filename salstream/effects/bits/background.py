@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from salstream.media.regions import MACROBLOCK
+from salstream.media.writing.regions import MACROBLOCK
 
 type Blocks = NDArray[np.float32]  # (rows, columns), from 0 to 1
 

@@ -73,7 +73,7 @@ class CropPlan:
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         from salstream.effects.framing.plan_file import to_text
-        from salstream.media.atomic import PendingFile
+        from salstream.media.writing.atomic import PendingFile
 
         with PendingFile(path, overwrite) as temporary:
             temporary.write_text(to_text(self), encoding="utf-8")

@@ -11,7 +11,7 @@ from typing import Any
 from salstream.effects.framing.plan import CropPlan, Keyframe, Shot, WindowPath
 from salstream.effects.framing.window import Size
 from salstream.errors import InputError, UsageError
-from salstream.media.files import check_readable
+from salstream.media.reading.files import check_readable
 from salstream.settings.encoding import Span
 
 FORMAT = "salstream crop plan"

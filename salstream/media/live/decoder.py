@@ -7,7 +7,7 @@ import av
 from av.video.codeccontext import VideoCodecContext
 
 from salstream.media.colour import Colour
-from salstream.media.demux import MAX_VIDEO_PIXELS, Packet, exact
+from salstream.media.reading.demux import MAX_VIDEO_PIXELS, Packet, exact
 
 
 class LiveDecoder:

@@ -4,12 +4,12 @@ from collections.abc import Generator, Iterator
 from time import perf_counter
 
 from salstream.errors import SourceError
-from salstream.media.demux import Packet
 from salstream.media.live.decoder import LiveDecoder
 from salstream.media.live.feed import Feed, LiveFrame, Mode, Notify
 from salstream.media.live.receiver import Backlog, Receiver, Track
 from salstream.media.picture import Stamp
 from salstream.media.planes import Orientation
+from salstream.media.reading.demux import Packet
 from salstream.media.urls import checked_url, public_name
 from salstream.settings.live import Capture
 

@@ -5,10 +5,10 @@ from contextlib import closing
 from time import perf_counter
 
 from salstream.errors import InputError
-from salstream.media.files import open_source
 from salstream.media.frame import Frame
 from salstream.media.live.feed import Feed, LiveFrame, Mode, Notify
 from salstream.media.picture import Stamp
+from salstream.media.reading.files import open_source
 from salstream.settings.live import Capture
 
 _CATCH_UP_S = 0.25  # after skipping for this long, it is the decoder that is too slow

@@ -18,8 +18,8 @@ from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
 
-from salstream.media import demux
-from salstream.media.demux import MAX_VIDEO_PIXELS, Packet, exact
+from salstream.media.reading import demux
+from salstream.media.reading.demux import MAX_VIDEO_PIXELS, Packet, exact
 
 _BEHIND_S = 0.1  # with a backlog this old, jump to a keyframe as soon as one comes
 _HOPELESS_S = 1.0  # and at this age, stop decoding until one comes

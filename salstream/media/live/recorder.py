@@ -7,10 +7,10 @@ from pathlib import Path
 from time import perf_counter
 
 from salstream.errors import UsageError
-from salstream.media.atomic import PendingFile
-from salstream.media.encoders import choose_encoder
 from salstream.media.picture import Picture
-from salstream.media.video_writer import VideoWriter
+from salstream.media.writing.atomic import PendingFile
+from salstream.media.writing.encoders import choose_encoder
+from salstream.media.writing.video_writer import VideoWriter
 from salstream.settings.encoding import Content, Encoding
 
 # These keep each frame's own time, and play without a closing index.

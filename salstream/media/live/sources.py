@@ -4,11 +4,11 @@ import os
 from os import PathLike
 from pathlib import Path
 
-from salstream.media.files import is_media
 from salstream.media.live.camera import Camera
 from salstream.media.live.feed import Feed, Notify
 from salstream.media.live.network import NetworkStream
 from salstream.media.live.paced import PacedFile
+from salstream.media.reading.files import is_media
 from salstream.media.urls import is_url, may_hold_password
 from salstream.settings.encoding import Span
 from salstream.settings.live import Capture

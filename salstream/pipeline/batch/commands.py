@@ -10,14 +10,14 @@ from typing import Any, ClassVar
 from salstream.effects.framing.plan import CropPlan
 from salstream.effects.views import content_of
 from salstream.errors import UsageError
-from salstream.media.encoders import choose_encoder
-from salstream.media.files import VIDEO_EXTENSIONS, check_readable
 from salstream.media.frame import Frame
-from salstream.media.maps import MAP_EXTENSIONS
-from salstream.media.source import Info, Source
-from salstream.media.still_reader import open_still
-from salstream.media.still_writer import FORMATS
-from salstream.media.writers import default_suffix
+from salstream.media.reading.files import VIDEO_EXTENSIONS, check_readable
+from salstream.media.reading.maps import MAP_EXTENSIONS
+from salstream.media.reading.source import Info, Source
+from salstream.media.reading.still_reader import open_still
+from salstream.media.writing.encoders import choose_encoder
+from salstream.media.writing.still_writer import FORMATS
+from salstream.media.writing.writers import default_suffix
 from salstream.pipeline.batch.inputs import Item
 from salstream.pipeline.batch.layout import Layout, Name
 from salstream.pipeline.batch.task import Task, job_named

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from salstream.errors import InputError
-from salstream.media.files import is_media
+from salstream.media.reading.files import is_media
 from salstream.pipeline.batch.results import FileResult
 
 # What follows the input's name in a result that was written beside it.

@@ -8,7 +8,7 @@ from time import monotonic, sleep
 from typing import Any
 
 from salstream.cores import usable_cores
-from salstream.media.atomic import check_output, writing
+from salstream.media.writing.atomic import check_output, writing
 from salstream.pipeline.batch import cluster
 from salstream.pipeline.batch.commands import COMMANDS
 from salstream.pipeline.batch.planning import plan_batch

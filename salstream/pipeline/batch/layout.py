@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from salstream.errors import InputError, MissingInputError
-from salstream.media.heif_reader import HEIF_EXTENSIONS
+from salstream.media.reading.heif_reader import HEIF_EXTENSIONS
 from salstream.pipeline.batch.inputs import Item
 
 

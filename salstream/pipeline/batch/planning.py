@@ -20,9 +20,9 @@ from salstream.errors import (
     SalstreamError,
     UsageError,
 )
-from salstream.media.atomic import check_output
-from salstream.media.encoders import CONTAINERS
-from salstream.media.files import is_media
+from salstream.media.reading.files import is_media
+from salstream.media.writing.atomic import check_output
+from salstream.media.writing.encoders import CONTAINERS
 from salstream.pipeline.batch.commands import Command, glance
 from salstream.pipeline.batch.inputs import Found, Item, find_inputs
 from salstream.pipeline.batch.layout import Layout, fold

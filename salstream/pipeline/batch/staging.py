@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Self
 
-from salstream.media.atomic import PendingFile, writing
+from salstream.media.writing.atomic import PendingFile, writing
 
 _PATTERN = ".salstream-*.batch"
 _LOCK = "lock"

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from salstream.effects.bits.fidelity import RegionError, side_by_side
-from salstream.media.files import open_source
 from salstream.media.frame import Frame
 from salstream.media.picture import Picture, as_yuv
-from salstream.media.still_writer import StillWriter
+from salstream.media.reading.files import open_source
 from salstream.media.vmaf import Vmaf
+from salstream.media.writing.still_writer import StillWriter
 from salstream.pipeline.compression.report import Comparison, Scores
 from salstream.pipeline.compression.task import Task
 from salstream.pipeline.jobs import file_pass

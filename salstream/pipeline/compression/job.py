@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 from typing import Unpack
 
 from salstream.errors import UsageError
-from salstream.media.atomic import check_output, writing
-from salstream.media.files import open_source
-from salstream.media.writers import default_suffix
+from salstream.media.reading.files import open_source
+from salstream.media.writing.atomic import check_output, writing
+from salstream.media.writing.writers import default_suffix
 from salstream.pipeline.compression.comparison import compare_encodes
 from salstream.pipeline.compression.pipe import pipe_video
 from salstream.pipeline.compression.report import CompressReport

@@ -4,8 +4,8 @@ import sys
 from contextlib import ExitStack
 
 from salstream.errors import UsageError
-from salstream.media.video_reader import VideoSource
-from salstream.media.y4m import Y4mPipe
+from salstream.media.reading.video_reader import VideoSource
+from salstream.media.writing.y4m import Y4mPipe
 from salstream.pipeline.compression.report import CompressReport
 from salstream.pipeline.compression.task import Task
 from salstream.pipeline.compression.treatment import Treatment

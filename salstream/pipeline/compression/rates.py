@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from salstream.media.encoders import Encoder
-from salstream.media.regions import MACROBLOCK
-from salstream.media.sizes import Sizes
+from salstream.media.reading.sizes import Sizes
+from salstream.media.writing.encoders import Encoder
+from salstream.media.writing.regions import MACROBLOCK
 
 _AIM = 0.75  # of the room, when a rate is corrected
 _GOOD_ENOUGH = 0.85  # at the first look; after it, only a file that would not shrink starts again

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from salstream.errors import UsageError
-from salstream.media.atomic import TooLargeError, check_output
 from salstream.media.picture import Picture
-from salstream.media.source import Source
-from salstream.media.still_source import StillSource
-from salstream.media.still_writer import FORMATS, StillWriter
+from salstream.media.reading.source import Source
+from salstream.media.reading.still_source import StillSource
+from salstream.media.writing.atomic import TooLargeError, check_output
+from salstream.media.writing.still_writer import FORMATS, StillWriter
 from salstream.pipeline.compression.report import CompressReport
 from salstream.pipeline.compression.task import Task
 from salstream.pipeline.compression.treatment import Treatment

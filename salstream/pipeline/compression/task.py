@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from salstream.errors import CannotShrinkError, UsageError
-from salstream.media.source import Source
+from salstream.media.reading.source import Source
 from salstream.pipeline.analysis import Analyser, ready_detector
 from salstream.pipeline.reports import OnProgress
 from salstream.pipeline.timings import Meter

@@ -10,7 +10,7 @@ from salstream.effects.bits.offsets import offsets_qp
 from salstream.effects.bits.smoothing import smoothed
 from salstream.media.frame import Frame
 from salstream.media.picture import Picture
-from salstream.media.regions import RegionFrame
+from salstream.media.writing.regions import RegionFrame
 from salstream.pipeline.analysis import SalientFrame
 from salstream.pipeline.compression.task import Task
 from salstream.pipeline.timings import Meter

@@ -7,12 +7,12 @@ from pathlib import Path
 from time import perf_counter
 
 from salstream.errors import UsageError
-from salstream.media.atomic import TooLargeError
-from salstream.media.capped import CappedVideoWriter
-from salstream.media.encoders import Encoder, choose_encoder
-from salstream.media.regions import region_options, why_no_regions
-from salstream.media.sizes import Sizes, measure_sizes
-from salstream.media.video_reader import VideoSource
+from salstream.media.reading.sizes import Sizes, measure_sizes
+from salstream.media.reading.video_reader import VideoSource
+from salstream.media.writing.atomic import TooLargeError
+from salstream.media.writing.capped import CappedVideoWriter
+from salstream.media.writing.encoders import Encoder, choose_encoder
+from salstream.media.writing.regions import region_options, why_no_regions
 from salstream.pipeline.compression.rates import Attempt, RateSearch, has_crf
 from salstream.pipeline.compression.report import CompressReport
 from salstream.pipeline.compression.task import Task

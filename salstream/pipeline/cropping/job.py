@@ -13,13 +13,13 @@ from salstream.effects.framing.plan_file import to_text
 from salstream.effects.framing.preview import draw_windows
 from salstream.effects.framing.render import render
 from salstream.errors import UsageError
-from salstream.media.atomic import PendingFile, writing
-from salstream.media.files import open_source
 from salstream.media.frame import Frame
 from salstream.media.picture import Picture
-from salstream.media.sink import Writer
-from salstream.media.source import Source
-from salstream.media.writers import default_suffix, open_writer
+from salstream.media.reading.files import open_source
+from salstream.media.reading.source import Source
+from salstream.media.writing.atomic import PendingFile, writing
+from salstream.media.writing.sink import Writer
+from salstream.media.writing.writers import default_suffix, open_writer
 from salstream.pipeline.cropping import matching
 from salstream.pipeline.cropping.boxes import write_boxes
 from salstream.pipeline.jobs import check_distinct, file_pass, metered, output_name

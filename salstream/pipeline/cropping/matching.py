@@ -9,7 +9,7 @@ from pathlib import Path
 from salstream.effects.framing.plan import CropPlan
 from salstream.effects.framing.window import Size
 from salstream.errors import InputError, UsageError
-from salstream.media.source import Source
+from salstream.media.reading.source import Source
 from salstream.settings.encoding import Span
 from salstream.settings.framing import Framing, has_shape
 

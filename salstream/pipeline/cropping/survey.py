@@ -13,7 +13,7 @@ from salstream.media.colour import RGB
 from salstream.media.frame import Frame
 from salstream.media.picture import Stamp
 from salstream.media.planes import depth_bits, planes_of
-from salstream.media.source import Source
+from salstream.media.reading.source import Source
 from salstream.pipeline.analysis import Analyser, ready_detector
 from salstream.pipeline.cropping.pace import Pace
 from salstream.pipeline.jobs import file_pass

@@ -9,7 +9,7 @@ from time import perf_counter
 from salstream.media.live.recorder import Recorder, check_recording
 from salstream.media.live.virtual import VirtualCamera
 from salstream.media.picture import Picture
-from salstream.media.still_writer import StillWriter
+from salstream.media.writing.still_writer import StillWriter
 from salstream.pipeline.timings import Meter
 from salstream.settings.encoding import Content, Encoding
 from salstream.settings.job import PathName

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Unpack
 
 from salstream.errors import UsageError
-from salstream.media.atomic import PendingFile
 from salstream.media.live.feed import Feed, Notify, log_notice
 from salstream.media.live.paced import PacedFile
 from salstream.media.live.sources import LiveSource, file_name, open_feed
 from salstream.media.live.window import Window, start_display
 from salstream.media.urls import is_url
+from salstream.media.writing.atomic import PendingFile
 from salstream.pipeline.jobs import check_distinct, stats_file
 from salstream.pipeline.live.controls import Controls
 from salstream.pipeline.live.detection import LiveDetection, Plan

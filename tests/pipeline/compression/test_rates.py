@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from salstream.media.encoders import choose_encoder
-from salstream.media.sizes import Sizes
+from salstream.media.reading.sizes import Sizes
+from salstream.media.writing.encoders import choose_encoder
 from salstream.pipeline.compression.rates import RateSearch
 from salstream.settings.encoding import Encoding
 

@@ -6,7 +6,7 @@ import av
 import pytest
 
 import salstream
-from salstream.media.files import open_source
+from salstream.media.reading.files import open_source
 from tests.media.clips import make_clip, pattern
 
 DATA = Path(__file__).parents[4] / "shared/data"

@@ -6,7 +6,7 @@ import pytest
 
 import salstream
 from salstream.errors import OutputError, UsageError
-from salstream.media.files import open_source
+from salstream.media.reading.files import open_source
 from tests.media.clips import inspect, make_clip
 from tests.media.quantisers import read_qps
 from tests.pipeline.compression.scenes import moving_cup

@@ -17,12 +17,13 @@ from av.container import OutputContainer
 from av.stream import Discard, Disposition, Stream
 from av.subtitles.stream import SubtitleStream
 
-from salstream.media import demux
-from salstream.media.demux import Packet
-from salstream.media.encoders import Container
-from salstream.media.tags import kept_chapters, kept_tags
-from salstream.media.timeline import INTERLEAVING_S
-from salstream.media.tracks import (
+from salstream.media.reading import demux
+from salstream.media.reading.demux import Packet
+from salstream.media.reading.timeline import INTERLEAVING_S
+from salstream.media.reading.video_reader import VideoSource
+from salstream.media.writing.encoders import Container
+from salstream.media.writing.tags import kept_chapters, kept_tags
+from salstream.media.writing.tracks import (
     ConvertedSound,
     CopiedSound,
     StackedSubtitles,
@@ -30,7 +31,6 @@ from salstream.media.tracks import (
     Track,
     Window,
 )
-from salstream.media.video_reader import VideoSource
 from salstream.plurals import counted
 
 _LEAD_S = 0.1

@@ -7,13 +7,13 @@ from pathlib import Path
 from av.audio.stream import AudioStream
 from av.stream import Stream
 
-from salstream.media.atomic import PendingFile
-from salstream.media.carrier import Carrier
-from salstream.media.demux import Packet
-from salstream.media.encoders import Container
-from salstream.media.tracks import ConvertedSound, Track
-from salstream.media.video_reader import VideoSource
-from salstream.media.video_writer import VideoWriter
+from salstream.media.reading.demux import Packet
+from salstream.media.reading.video_reader import VideoSource
+from salstream.media.writing.atomic import PendingFile
+from salstream.media.writing.carrier import Carrier
+from salstream.media.writing.encoders import Container
+from salstream.media.writing.tracks import ConvertedSound, Track
+from salstream.media.writing.video_writer import VideoWriter
 from salstream.settings.encoding import Encoding
 
 _LEAST_BPS_A_CHANNEL = 24_000

@@ -10,9 +10,9 @@ import numpy as np
 
 from salstream.media.colour import BT709, BT2020, RGB, SRGB, UNSPECIFIED, Colour
 from salstream.media.frame import Frame
-from salstream.media.icc import profile_with_primaries
 from salstream.media.planes import Plane
-from salstream.media.still_source import MALFORMED, PART_MISSING, StillSource, too_damaged
+from salstream.media.reading.icc import profile_with_primaries
+from salstream.media.reading.still_source import MALFORMED, PART_MISSING, StillSource, too_damaged
 from salstream.plurals import counted
 
 if TYPE_CHECKING:

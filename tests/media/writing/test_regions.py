@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from salstream.media.colour import BT2020, HLG, Colour
-from salstream.media.encoders import choose_encoder
-from salstream.media.files import open_source
 from salstream.media.frame import Frame
-from salstream.media.regions import RegionFrame, region_options, why_no_regions
-from salstream.media.video_writer import VideoWriter
+from salstream.media.reading.files import open_source
+from salstream.media.writing.encoders import choose_encoder
+from salstream.media.writing.regions import RegionFrame, region_options, why_no_regions
+from salstream.media.writing.video_writer import VideoWriter
 from salstream.settings.encoding import PRESETS, Encoding
 from tests.media.clips import make_clip
 from tests.media.quantisers import read_qps

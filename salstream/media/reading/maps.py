@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from salstream.errors import InputError
 from salstream.media.colour import RGB
-from salstream.media.files import STILL_EXTENSIONS, check_readable, open_source
 from salstream.media.frame import Frame
 from salstream.media.names import as_typed
-from salstream.media.still_source import MAX_STILL_PIXELS, StillSource
+from salstream.media.reading.files import STILL_EXTENSIONS, check_readable, open_source
+from salstream.media.reading.still_source import MAX_STILL_PIXELS, StillSource
 from salstream.settings.encoding import Span
 
 type Map = NDArray[np.float32]  # (H, W) in [0, 1]

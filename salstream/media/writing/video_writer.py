@@ -14,17 +14,17 @@ from av.video.stream import VideoStream
 
 from salstream.cores import usable_cores
 from salstream.errors import OutputError
-from salstream.media.atomic import PendingFile, writing
-from salstream.media.carrier import Carrier
 from salstream.media.colour import BT601, Colour
-from salstream.media.demux import Packet
-from salstream.media.encodable import add_stream, encodable
-from salstream.media.encoders import Encoder, choose_encoder, container_for
 from salstream.media.picture import Picture, as_yuv
-from salstream.media.sink import Writer
-from salstream.media.source import Source
-from salstream.media.tags import hdr10_params
-from salstream.media.video_reader import HOLD_S, VideoSource
+from salstream.media.reading.demux import Packet
+from salstream.media.reading.source import Source
+from salstream.media.reading.video_reader import HOLD_S, VideoSource
+from salstream.media.writing.atomic import PendingFile, writing
+from salstream.media.writing.carrier import Carrier
+from salstream.media.writing.encodable import add_stream, encodable
+from salstream.media.writing.encoders import Encoder, choose_encoder, container_for
+from salstream.media.writing.sink import Writer
+from salstream.media.writing.tags import hdr10_params
 from salstream.settings.encoding import Content, Encoding
 
 _MAX_X264_THREADS = 16

@@ -3,8 +3,8 @@ from fractions import Fraction
 
 import pytest
 
-from salstream.media.files import open_source
-from salstream.media.y4m import Y4mPipe
+from salstream.media.reading.files import open_source
+from salstream.media.writing.y4m import Y4mPipe
 from tests.media.clips import inspect, make_clip
 
 

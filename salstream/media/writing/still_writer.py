@@ -10,13 +10,13 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from salstream.errors import OutputError, UsageError
-from salstream.media.atomic import PendingFile, writing
-from salstream.media.image_bytes import encoded_image, pixels_of
 from salstream.media.picture import Picture
-from salstream.media.sink import Writer
-from salstream.media.source import Source
-from salstream.media.still_reader import quiet_pillow
-from salstream.media.still_source import MALFORMED, StillSource
+from salstream.media.reading.source import Source
+from salstream.media.reading.still_reader import quiet_pillow
+from salstream.media.reading.still_source import MALFORMED, StillSource
+from salstream.media.writing.atomic import PendingFile, writing
+from salstream.media.writing.image_bytes import encoded_image, pixels_of
+from salstream.media.writing.sink import Writer
 from salstream.settings.encoding import Content, Encoding
 
 FORMATS = {

@@ -13,9 +13,9 @@ from av import VideoFrame
 from av.filter import Graph
 from numpy.typing import NDArray
 
-from salstream.media.encoders import Encoder
 from salstream.media.picture import Picture
 from salstream.media.planes import planes_of
+from salstream.media.writing.encoders import Encoder
 
 MACROBLOCK = 16
 

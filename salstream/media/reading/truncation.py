@@ -8,7 +8,7 @@ from typing import BinaryIO
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from salstream.media.demux import family
+from salstream.media.reading.demux import family
 
 _EBML_SEGMENT = 0x18538067
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"

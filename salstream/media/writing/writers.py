@@ -4,14 +4,14 @@ import os
 from os import PathLike
 
 from salstream.errors import UsageError
-from salstream.media.encoders import CONTAINERS
-from salstream.media.folder_writer import FolderWriter
-from salstream.media.heif_reader import HEIF_EXTENSIONS
 from salstream.media.names import as_typed
-from salstream.media.sink import Writer
-from salstream.media.source import Source
-from salstream.media.still_writer import FORMATS, StillWriter
-from salstream.media.video_writer import VideoWriter
+from salstream.media.reading.heif_reader import HEIF_EXTENSIONS
+from salstream.media.reading.source import Source
+from salstream.media.writing.encoders import CONTAINERS
+from salstream.media.writing.folder_writer import FolderWriter
+from salstream.media.writing.sink import Writer
+from salstream.media.writing.still_writer import FORMATS, StillWriter
+from salstream.media.writing.video_writer import VideoWriter
 from salstream.settings.encoding import Content, Encoding
 
 _CODEC_SUFFIXES = {"prores": ".mov", "prores_ks": ".mov", "ffv1": ".mkv", "vp8": ".webm"}

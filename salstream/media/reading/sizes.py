@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from salstream.media import demux
-from salstream.media.timeline import INTERLEAVING_S
-from salstream.media.video_reader import VideoSource
+from salstream.media.reading import demux
+from salstream.media.reading.timeline import INTERLEAVING_S
+from salstream.media.reading.video_reader import VideoSource
 
 
 @dataclass(frozen=True)

@@ -15,17 +15,17 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from salstream.errors import InputError
-from salstream.media import demux
 from salstream.media.colour import Colour
-from salstream.media.decode import Decoding
-from salstream.media.deinterlace import Stamped, deinterlace
-from salstream.media.demux import MAX_VIDEO_PIXELS, MAX_VIDEO_SIDE, exact
 from salstream.media.frame import Frame, alpha_of
 from salstream.media.picture import Picture, Stamp
 from salstream.media.planes import Orientation
-from salstream.media.source import Info, Source
-from salstream.media.timeline import repair
-from salstream.media.truncation import is_cut_short
+from salstream.media.reading import demux
+from salstream.media.reading.decode import Decoding
+from salstream.media.reading.deinterlace import Stamped, deinterlace
+from salstream.media.reading.demux import MAX_VIDEO_PIXELS, MAX_VIDEO_SIDE, exact
+from salstream.media.reading.source import Info, Source
+from salstream.media.reading.timeline import repair
+from salstream.media.reading.truncation import is_cut_short
 from salstream.settings.encoding import Span
 
 # A span that starts longer than this before its first frame begins with the frame then on screen.

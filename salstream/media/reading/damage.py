@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
-from salstream.media.demux import Packet, Packets, family
+from salstream.media.reading.demux import Packet, Packets, family
 from salstream.plurals import counted
 
 _BETWEEN_BLOCKS_BYTES = 256  # more than Matroska's headers take

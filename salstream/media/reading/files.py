@@ -5,12 +5,12 @@ from os import PathLike
 from pathlib import Path
 
 from salstream.errors import InputError, MissingInputError
-from salstream.media.heif_reader import HEIF_EXTENSIONS
 from salstream.media.names import as_typed
-from salstream.media.source import Source
-from salstream.media.still_reader import open_still
+from salstream.media.reading.heif_reader import HEIF_EXTENSIONS
+from salstream.media.reading.source import Source
+from salstream.media.reading.still_reader import open_still
+from salstream.media.reading.video_reader import VideoSource
 from salstream.media.urls import without_secrets
-from salstream.media.video_reader import VideoSource
 from salstream.settings.encoding import Span
 
 STILL_EXTENSIONS = HEIF_EXTENSIONS.union(

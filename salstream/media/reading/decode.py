@@ -13,8 +13,16 @@ from av.container import InputContainer
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from salstream.media.damage import Gaps, Losses
-from salstream.media.demux import MAX_VIDEO_PIXELS, Packet, Packets, exact, family, seek, timestamp
+from salstream.media.reading.damage import Gaps, Losses
+from salstream.media.reading.demux import (
+    MAX_VIDEO_PIXELS,
+    Packet,
+    Packets,
+    exact,
+    family,
+    seek,
+    timestamp,
+)
 
 _MAX_HELD_BYTES = 32 << 20
 _REORDERING_S = 0.5  # how much later than it is decoded a frame may be shown

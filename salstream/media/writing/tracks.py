@@ -16,7 +16,7 @@ from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle, SubtitleSet
 from numpy.typing import NDArray
 
-from salstream.media.demux import Packet, exact, timestamp
+from salstream.media.reading.demux import Packet, exact, timestamp
 
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
 _BITS_A_SECOND_A_CHANNEL = 96_000

@@ -4,10 +4,10 @@ import av
 import numpy as np
 import pytest
 
-from salstream.media.atomic import TooLargeError
-from salstream.media.capped import CappedVideoWriter
-from salstream.media.files import open_source
-from salstream.media.sizes import measure_sizes
+from salstream.media.reading.files import open_source
+from salstream.media.reading.sizes import measure_sizes
+from salstream.media.writing.atomic import TooLargeError
+from salstream.media.writing.capped import CappedVideoWriter
 from salstream.settings.encoding import Encoding
 from tests.media.clips import make_clip
 

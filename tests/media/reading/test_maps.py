@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from salstream.errors import InputError
-from salstream.media.maps import read_map, read_maps
+from salstream.media.reading.maps import read_map, read_maps
 from tests.media.clips import make_clip
 from tests.media.jobs import transcode
 

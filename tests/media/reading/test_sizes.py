@@ -1,8 +1,8 @@
 import av
 import pytest
 
-from salstream.media.files import open_source
-from salstream.media.sizes import measure_sizes
+from salstream.media.reading.files import open_source
+from salstream.media.reading.sizes import measure_sizes
 from salstream.settings.encoding import Span
 from tests.media.clips import make_clip
 

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageFile, UnidentifiedImageError
 
-from salstream.media.heif_reader import HeifStill, is_heif
 from salstream.media.planes import UPRIGHT, Orientation, Plane
-from salstream.media.still_source import (
+from salstream.media.reading.heif_reader import HeifStill, is_heif
+from salstream.media.reading.still_source import (
     MALFORMED,
     MAX_STILL_PIXELS,
     MAX_STILL_SIDE,

@@ -4,9 +4,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO
 
-from salstream.media.encoders import Encoder
 from salstream.media.picture import Picture
-from salstream.media.video_writer import VideoWriter
+from salstream.media.writing.encoders import Encoder
+from salstream.media.writing.video_writer import VideoWriter
 from salstream.settings.encoding import Encoding
 
 

@@ -9,9 +9,9 @@ from av.video.stream import VideoStream
 from PIL import Image
 
 from salstream.media.colour import UNSPECIFIED, usual_matrix
-from salstream.media.encoders import Encoder
 from salstream.media.picture import Picture
 from salstream.media.planes import planes_of
+from salstream.media.writing.encoders import Encoder
 
 
 def add_stream(

@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 from salstream.errors import OutputError
-from salstream.media.atomic import exists, temporary_name, writing
-from salstream.media.image_bytes import encoded_image, pixels_of
 from salstream.media.picture import Picture
-from salstream.media.sink import Writer
-from salstream.media.source import Source
+from salstream.media.reading.source import Source
+from salstream.media.writing.atomic import exists, temporary_name, writing
+from salstream.media.writing.image_bytes import encoded_image, pixels_of
+from salstream.media.writing.sink import Writer
 from salstream.settings.encoding import Encoding
 
 _NUMBERED = re.compile(r"\d{5,}\.png")

@@ -13,7 +13,7 @@ from PIL import Image
 from salstream.errors import InputError
 from salstream.media.frame import Frame
 from salstream.media.planes import Plane
-from salstream.media.source import Info, Source
+from salstream.media.reading.source import Info, Source
 
 MAX_STILL_PIXELS = 250_000_000
 MAX_STILL_SIDE = 65_500

@@ -7,8 +7,8 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 
 import salstream
 from salstream.errors import InputError
-from salstream.media.files import open_source
-from salstream.media.writers import default_suffix
+from salstream.media.reading.files import open_source
+from salstream.media.writing.writers import default_suffix
 from tests.media.clips import colour_error, pattern, quarters
 from tests.media.jobs import transcode
 from tests.media.photos import make_heic

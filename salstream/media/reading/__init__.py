@@ -1,0 +1,1 @@
+"""Files as frames. `files.open_source` opens any of them."""
