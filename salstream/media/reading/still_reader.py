@@ -66,8 +66,8 @@ def _opened(path: Path, partial: bool = False) -> Iterator[ImageFile.ImageFile]:
 
 def open_still(path: Path) -> StillSource | None:
     """None if the file is animated, or no image that we know."""
-    if path.suffix.lower() in (".mjpeg", ".mjpg"):  # it begins exactly as a JPEG does
-        return None
+    if path.suffix.lower() in (".mjpeg", ".mjpg") and not is_heif(path):
+        return None  # Motion JPEG begins exactly as a JPEG does
     try:
         still = _identify(path)
     except Image.DecompressionBombError:

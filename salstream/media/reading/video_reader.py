@@ -35,7 +35,6 @@ _MAX_RATE = 960
 _MIN_TICKS_A_SECOND = 1000  # room to fit repaired frames between their neighbours
 _PROBED_PACKETS = 48
 _RECOVERY_S = 20  # with intra refresh, a "keyframe" gives a whole picture only some time later
-_HEIF_BRANDS = ("heic", "heix", "mif1")
 
 
 class VideoSource(Source):
@@ -66,10 +65,6 @@ class VideoSource(Source):
             self._describe(container, stream, first)
 
     def _footage(self, container: InputContainer) -> VideoStream:
-        if container.metadata.get("major_brand") in _HEIF_BRANDS:
-            raise InputError(
-                f"{self.path} is a HEIC photo, which is not supported: save it as JPEG"
-            )
         stream = demux.main_video(container)
         if stream is None:
             raise InputError(f"{self.path} has no video")

@@ -100,6 +100,13 @@ def test_the_main_image_is_taken_and_the_others_are_named(tmp_path):
     assert colour_error(source.pixels()) <= 4 and writer.notes == ["not kept: 1 other image"]
 
 
+@pytest.mark.parametrize("name", ["in.jpg", "in.mp4", "in.mov", "in.mjpeg", "in"])
+def test_a_photo_with_a_wrong_extension_is_read_whole(tmp_path, name):
+    path = make_heic(tmp_path / "in.heic", pattern(0, (150, 100)), tile_size=64)
+    source = open_source(path.rename(tmp_path / name))
+    assert source.info.size == (150, 100) and colour_error(source.pixels()) <= 4
+
+
 def test_a_photo_cut_short_gives_the_tiles_it_has_and_says_so(tmp_path):
     path = make_heic(tmp_path / "in.heic", pattern(0, (150, 100)), tile_size=64)
     whole = path.read_bytes()
