@@ -15,14 +15,12 @@ class Info:
     """Facts known before reading. Duration and count cover the span, and headers can lie."""
 
     size: tuple[int, int]  # as a player shows it: upright, in square pixels
-    picture_size: tuple[int, int]  # upright, in stored pixels
     still: bool
     rate: Fraction = Fraction(25)  # frames a second, on average
     duration_s: float | None = None
     frame_count: int | None = None
     hdr: bool = False
     alpha: bool = False
-    bitrate_bps: int | None = None  # of the video alone
     codec: str = ""
 
 

@@ -35,7 +35,7 @@ class StillSource(Source):
 
     def __init__(self, path: Path, size: tuple[int, int], codec: str, alpha: bool) -> None:
         self.path, self.damage = path, []
-        self.info = Info(size, size, still=True, frame_count=1, alpha=alpha, codec=codec)
+        self.info = Info(size, still=True, frame_count=1, alpha=alpha, codec=codec)
         self.exif = Image.Exif()
         self.notes: list[str] = []  # what the file holds that `pixels` does not, a line each
 

@@ -94,7 +94,7 @@ class VideoSource(Source):
         declared = "yuva" in first.format.name and not stream.cctx.name.startswith("webp")
         has_alpha = alpha is not None and (declared or alpha.min() < 255)
 
-        measured_rate, measured_bps = _measure(self.path, stream.index)
+        measured_rate = _measured_rate(self.path, stream.index)
         self._timed = measured_rate is not None
         self._can_skip = self._timed and not first.format.has_palette  # it is sent only once
         rate = _choose_rate(stream, measured_rate)
@@ -105,14 +105,12 @@ class VideoSource(Source):
             count = max(1, round(duration_s * rate))
         self.info = Info(
             model.size,
-            model.picture_size,
             still=False,
             rate=rate,
             duration_s=duration_s,
             frame_count=count,
             hdr=self._colour.hdr,
             alpha=bool(has_alpha),
-            bitrate_bps=_bitrate_bps(container, stream) or round(measured_bps * rate),
             codec=stream.cctx.codec.canonical_name,
         )
 
@@ -219,20 +217,17 @@ def _fit(picture: Picture, width: int, height: int) -> Picture:
     )
 
 
-def _measure(path: Path, index: int) -> tuple[Fraction | None, float]:
-    """The rate by the first timestamps, if they advance, and the bits in an average frame."""
+def _measured_rate(path: Path, index: int) -> Fraction | None:
+    """By the first timestamps, if they advance."""
     with demux.open_container(path) as container:
         packets = (packet for packet in demux.Packets(container) if packet.stream_index == index)
-        seen = [
-            (demux.timestamp(packet), packet.size) for packet in islice(packets, _PROBED_PACKETS)
-        ]
+        seen = [demux.timestamp(packet) for packet in islice(packets, _PROBED_PACKETS)]
         tick = exact(container.streams[index].time_base)
-    times = sorted({pts for pts, _ in seen if pts is not None})
-    bits = 8 * sum(size for _, size in seen) / max(1, len(seen))
+    times = sorted({pts for pts in seen if pts is not None})
     if len(times) < max(2, len(seen) // 4):
-        return None, bits
+        return None
     gaps = sorted(later - earlier for earlier, later in pairwise(times))
-    return 1 / (gaps[len(gaps) // 2] * tick), bits
+    return 1 / (gaps[len(gaps) // 2] * tick)
 
 
 def _choose_rate(stream: VideoStream, measured: Fraction | None) -> Fraction:
@@ -252,13 +247,6 @@ def _duration_s(container: InputContainer, stream: VideoStream) -> float | None:
     if stream.duration and stream.duration > 0:
         return float(stream.duration * exact(stream.time_base))
     return container.duration / av.time_base if (container.duration or 0) > 0 else None  # type: ignore[operator]
-
-
-def _bitrate_bps(container: InputContainer, stream: VideoStream) -> int | None:
-    if stream.cctx.bit_rate and demux.family(container) == "mov":
-        return stream.cctx.bit_rate
-    sound = sum(each.cctx.bit_rate or 0 for each in container.streams.audio if each.name)
-    return container.bit_rate - sound if container.bit_rate > sound else None
 
 
 def _in_words(span: Span) -> str:

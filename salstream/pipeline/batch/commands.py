@@ -35,7 +35,7 @@ class _Unopened(Source):
     """Stands in for a file whose extension is enough to name its output."""
 
     def __init__(self, path: Path, still: bool) -> None:
-        self.path, self.info = path, Info((1, 1), (1, 1), still)
+        self.path, self.info = path, Info((1, 1), still)
 
     def frames(self, stop: Event | None = None, *, rough: bool = False) -> Generator[Frame]:
         yield from ()
