@@ -74,6 +74,11 @@ def check_zoom(zoom: float) -> None:
         raise UsageError(f"zoom must be from 1 to {MAX_ZOOM}, not {zoom:g}")
 
 
+def check_rendering(render: bool, output: object, preview: bool) -> None:
+    if not render and (output is not None or preview):
+        raise UsageError("an output or a preview needs rendering: leave out --no-render")
+
+
 @dataclass(frozen=True)
 class Framing:
     """One output's shape. Without `size`, the window's own pixels are kept, never enlarged."""

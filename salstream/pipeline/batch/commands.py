@@ -24,7 +24,7 @@ from salstream.pipeline.batch.task import Task, job_named
 from salstream.pipeline.cropping.matching import label_of
 from salstream.settings.compression import Compression
 from salstream.settings.encoding import Content
-from salstream.settings.framing import parse_framings
+from salstream.settings.framing import check_rendering, parse_framings
 from salstream.settings.job import Job
 from salstream.settings.views import check_view
 
@@ -130,8 +130,7 @@ class Crop(Command):
         framings = parse_framings(own["aspect"], own["size"], own["zoom"], own["fit"])
 
         self.tags = tuple(each.aspect.label for each in framings)
-        if not own["render"] and (own["output"] is not None or own["preview"]):
-            raise UsageError("an output or a preview needs rendering: leave out --no-render")
+        check_rendering(own["render"], own["output"], own["preview"])
         if own["plan"] is not None and len(framings) > 1:
             raise UsageError("a plan is for one aspect: give one at a time")
 

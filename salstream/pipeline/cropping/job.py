@@ -12,7 +12,6 @@ from salstream.effects.framing.plan import CropPlan
 from salstream.effects.framing.plan_file import to_text
 from salstream.effects.framing.preview import draw_windows
 from salstream.effects.framing.render import render
-from salstream.errors import UsageError
 from salstream.media.frame import Frame
 from salstream.media.picture import Picture
 from salstream.media.reading.files import open_source
@@ -25,7 +24,14 @@ from salstream.pipeline.cropping.boxes import write_boxes
 from salstream.pipeline.jobs import check_distinct, file_pass, metered, output_name
 from salstream.pipeline.reports import OnProgress, Report, ignore_progress
 from salstream.pipeline.timings import Meter
-from salstream.settings.framing import AspectLike, Fit, Framing, SizeLike, parse_framings
+from salstream.settings.framing import (
+    AspectLike,
+    Fit,
+    Framing,
+    SizeLike,
+    check_rendering,
+    parse_framings,
+)
 from salstream.settings.job import Job, JobOptions, PathName
 
 
@@ -70,8 +76,7 @@ def crop(
     """
     job = Job.from_options(**options)
     framings = parse_framings(aspect, size, zoom, fit)
-    if not render and (output is not None or preview):
-        raise UsageError("an output or a preview needs rendering: leave out --no-render")
+    check_rendering(render, output, preview)
     inputs = [input, job.detection.model, job.detection.similarity]
     notes = []
     if plan is None:
