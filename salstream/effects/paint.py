@@ -5,26 +5,18 @@ rows as it blends, so each plane is read and written once and no full-size layer
 """
 
 from collections.abc import Sequence
-from functools import cache
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from salstream.jit import kernel
-from salstream.media.colour import Colour
+from salstream.media.colour import Colour, rgb_to_levels
 
 
 def to_planes(rgb: np.ndarray, colour: Colour) -> Sequence[np.ndarray]:
     """A small (h, w, 3) uint8 RGB layer as Y, U and V in a picture's matrix and range."""
-    return cv2.split(cv2.transform(rgb, _affine(colour)))
-
-
-@cache
-def _affine(colour: Colour) -> np.ndarray:
-    black = colour.yuv([0, 0, 0]).astype(float)
-    spans = np.array([255, 255, 255] if colour.full_range else [219, 224, 224])
-    return np.column_stack([colour.rgb_to_yuv() * spans[:, None] / 255, black])
+    return cv2.split(cv2.transform(rgb, rgb_to_levels(colour)))
 
 
 def paint(planes: Sequence[np.ndarray], colours: Sequence[np.ndarray], keep: np.ndarray) -> None:

@@ -104,6 +104,13 @@ class Colour:
 
 
 @cache  # each frame brings an equal colour of its own
+def rgb_to_levels(colour: Colour) -> NDArray[np.float64]:
+    """The 3x4 affine map from RGB, 0 to 255, to 8-bit Y, U and V."""
+    scale, zero = colour._levels
+    return np.column_stack([np.diag(scale) @ colour.rgb_to_yuv() / 255, zero])
+
+
+@cache
 def _yuv_to_rgb(colour: Colour) -> NDArray[np.float64]:
     scale, zero = colour._levels
     matrix = np.linalg.inv(colour.rgb_to_yuv()) * 255 / scale
