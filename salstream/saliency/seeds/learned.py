@@ -50,7 +50,7 @@ class LearnedCue:
 
         if not self._still:
             return run(rgb, WHOLE_PIXELS)
-        plain, mirrored = map(run, (rgb, cv2.flip(rgb, 1)), STILL_PIXELS)
+        plain, mirrored = map(run, (rgb, cv2.flip(rgb, 1)), STILL_PIXELS, strict=True)
         return (plain + mirrored[:, ::-1]) / 2
 
     def _follow(self, rgb: np.ndarray, flow: Flow) -> np.ndarray:
