@@ -109,13 +109,6 @@ def test_hdr_is_kept_in_ten_bit_hevc_and_tone_mapped_for_overlays(tmp_path, tran
         assert np.abs(quarters(rgb) - quarters(frame.rgb)).max() <= 8
 
 
-@pytest.mark.parametrize(("preset", "frames"), [(None, 10), ("ultrafast", 5), ("medium", 20)])
-def test_hdr_looks_less_far_ahead_at_the_default_preset_only(tmp_path, preset, frames):
-    path = make_clip(tmp_path / "in.mp4", 2, layout="yuv420p10le", matrix=9, transfer=18)
-    transcode(path, tmp_path / "out.mp4", preset=preset)
-    assert f" rc-lookahead={frames} ".encode() in (tmp_path / "out.mp4").read_bytes()
-
-
 def test_a_pass_does_not_keep_its_first_frame(tmp_path):
     source = open_source(make_clip(tmp_path / "in.mp4", size=(66, 50)))
     with open_writer(tmp_path / "out.mp4", source, Encoding()) as writer:

@@ -222,10 +222,6 @@ class VideoWriter(Writer):
             params = ["log-level=none", options.get("x265-params"), threads and f"pools={threads}"]
             if encoder.hdr and isinstance(self._source, VideoSource):
                 params += hdr10_params(self._source.side_data)
-                if options["preset"] == "veryfast" and not self._live:
-                    # Each frame ahead costs 15 MB at 1080p. Against the preset's 15 frames, 10
-                    # take up to 2% more bytes for the same PSNR, and 5 up to 13%.
-                    params.append("rc-lookahead=10")
             options["x265-params"] = ":".join(str(each) for each in params if each)
         stream = add_stream(output, replace(encoder, options=options), first, self._rate)
         stream.cctx.time_base = stream.time_base = self._time_base
