@@ -8,6 +8,7 @@ from onnx import TensorProto, helper, numpy_helper, save
 
 import salstream
 from salstream.errors import InputError
+from salstream.saliency.seeds.learned import LearnedCue
 from salstream.saliency.seeds.network import SHIPPED
 from salstream.saliency.seeds.schedule import PIXELS_PER_FRAME, WHOLE_EVERY, WHOLE_PIXELS, Schedule
 from tests.saliency.scenes import meadow, overlap, with_disc
@@ -75,6 +76,25 @@ def test_a_missing_or_foreign_file_is_refused(tmp_path, sample_still):
         salstream.Detector(model=tmp_path / "none.onnx")
     with pytest.raises(InputError, match="not an ONNX model"):
         salstream.Detector(model=sample_still)
+
+
+@pytest.mark.parametrize("has_subject", [True, False])
+def test_a_still_gets_a_second_look_at_its_subject_in_a_mirror(has_subject):
+    seen = []
+
+    class Lit:
+        def logits(self, rgb, pixels, motion):
+            seen.append(rgb[..., 0])
+            return np.where(rgb[..., 0], 2 * len(seen), -8).astype(np.float32)
+
+    rgb, cue = np.zeros((200, 300, 3), np.uint8), np.empty((200, 300), np.uint8)
+    rgb[40:80, 20:40] = rgb[60:80, 20:80] = 255 * has_subject
+    LearnedCue(Lit(), still=True, use_motion=False).look(rgb, None, cue)
+    first, second = seen
+    window = np.s_[20:100, :100] if has_subject else np.s_[:]
+    assert np.array_equal(first, rgb[..., 0]) and np.array_equal(second, first[window][:, ::-1])
+    assert overlap(cue / 255, first > 0) > 0.9 if has_subject else not cue.any()
+    assert cue[70, 30] == pytest.approx(has_subject * 255 / (1 + np.exp(-3)), abs=1)
 
 
 def test_the_shipped_weights_are_small():

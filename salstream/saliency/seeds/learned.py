@@ -9,13 +9,20 @@ from salstream.saliency.bip import Seeds
 from salstream.saliency.flow import Flow
 from salstream.saliency.seeds.movement import Movement
 from salstream.saliency.seeds.network import LOGIT_LIMIT, Network
-from salstream.saliency.seeds.schedule import WHOLE_PIXELS, Run, Schedule
+from salstream.saliency.seeds.schedule import (
+    WHOLE_PIXELS,
+    Run,
+    Schedule,
+    Window,
+    whole,
+    window_around,
+)
 from salstream.saliency.superpixels import CUE, Regions
 from salstream.scaling import size_of
 
 FOREGROUND_ABOVE = 0.8
 BACKGROUND_BELOW = 0.3
-STILL_PIXELS = 224 * 224, 256 * 256  # of the picture, and of its mirror image
+STILL_PIXELS, CLOSER_PIXELS = 224 * 224, 256 * 256
 FADE = 0.007  # the confidence lost per grey level that the flow leaves unexplained
 LOYALTY = 0.2  # the subject so far counts as moving this much, so a waving hand keeps its body
 MOTION_GAIN, STILLNESS_LOSS = 6.0, 2.0  # logits, for a network that takes no motion itself
@@ -42,16 +49,18 @@ class LearnedCue:
         cv2.LUT(cv2.resize(steps, size_of(rgb)), _SIGMOID, out)
 
     def _first_look(self, rgb: np.ndarray) -> np.ndarray:
-        """A still has no later frames to even out the network's errors, so it gets two runs."""
-
-        def run(image: np.ndarray, pixels: int) -> np.ndarray:
-            half = image.shape[1] // 2, image.shape[0] // 2
-            return cv2.resize(self._network.logits(image, pixels), half)
-
         if not self._still:
-            return run(rgb, WHOLE_PIXELS)
-        plain, mirrored = map(run, (rgb, cv2.flip(rgb, 1)), STILL_PIXELS, strict=True)
-        return (plain + mirrored[:, ::-1]) / 2
+            return self._run(rgb, WHOLE_PIXELS)
+        # No later frames even out the network's errors, so it looks again: closer, and in a mirror.
+        logits = self._run(rgb, STILL_PIXELS)
+        window = window_around(logits > 0) or whole(logits)
+        second = self._run(_part(rgb, window)[:, ::-1], CLOSER_PIXELS)[:, ::-1]
+        logits[window] = (logits[window] + second) / 2
+        return logits
+
+    def _run(self, rgb: np.ndarray, pixels: int, motion: np.ndarray | None = None) -> np.ndarray:
+        half = rgb.shape[1] // 2, rgb.shape[0] // 2
+        return cv2.resize(self._network.logits(rgb, pixels, motion), half)
 
     def _follow(self, rgb: np.ndarray, flow: Flow) -> np.ndarray:
         motion = self._movement.update(flow) if self._movement else None
@@ -65,14 +74,18 @@ class LearnedCue:
         return np.maximum(logits + MOTION_GAIN * lift - STILLNESS_LOSS * lift.max(), -LOGIT_LIMIT)
 
     def _renew(self, run: Run, rgb: np.ndarray, motion: np.ndarray | None) -> None:
-        (rows, columns), carried = run.window, self._logits[run.window]
+        carried = self._logits[run.window]
         if motion is not None:
             loyalty = LOYALTY * motion.max() * np.minimum(carried / 4, 1)
             motion = np.maximum(motion[run.window], loyalty)
-        part = rgb[2 * rows.start : 2 * rows.stop, 2 * columns.start : 2 * columns.stop]
-        fresh = cv2.resize(self._network.logits(part, run.pixels, motion), size_of(carried))
+        fresh = self._run(_part(rgb, run.window), run.pixels, motion)
         carried += run.renewal * (fresh - carried)
 
     def seeds(self, regions: Regions, affinity: Affinity) -> Seeds:
         cue = regions.means[CUE] / 255
         return Seeds((cue > FOREGROUND_ABOVE) & (regions.sizes > 0), cue < BACKGROUND_BELOW)
+
+
+def _part(rgb: np.ndarray, window: Window) -> np.ndarray:
+    rows, columns = window
+    return rgb[2 * rows.start : 2 * rows.stop, 2 * columns.start : 2 * columns.stop]

@@ -43,7 +43,7 @@ class Schedule:
         """This frame's run, if any. The three maps have the flow's size."""
         self._credit = min(self._credit + PIXELS_PER_FRAME, 2.0 * WHOLE_PIXELS)
         self._since_whole += 1
-        window = _around(logits > 0)
+        window = window_around(logits > 0)
         self._change += cv2.mean(error[window] if window else error)[0]
 
         due = self._since_whole >= WHOLE_EVERY or (
@@ -52,7 +52,7 @@ class Schedule:
         if not due and self._change < CHANGE:
             return None
         if due or not window or logits[window].size > _LARGEST_WINDOW * logits.size:
-            window, pixels = np.s_[0 : len(logits), 0 : logits.shape[1]], WHOLE_PIXELS
+            window, pixels = whole(logits), WHOLE_PIXELS
         else:
             pixels = WINDOW_PIXELS
         if self._credit < pixels:
@@ -65,7 +65,11 @@ class Schedule:
         return run
 
 
-def _around(subject: np.ndarray) -> Window | None:
+def whole(image: np.ndarray) -> Window:
+    return np.s_[0 : len(image), 0 : image.shape[1]]
+
+
+def window_around(subject: np.ndarray) -> Window | None:
     x, y, width, height = cv2.boundingRect(subject.view(np.uint8))
     if not width:
         return None
