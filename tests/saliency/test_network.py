@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper, save
 
@@ -99,6 +100,13 @@ def test_a_still_gets_a_second_look_at_its_subject_in_a_mirror(has_subject):
 
 def test_the_shipped_weights_are_small():
     assert SHIPPED.stat().st_size <= 5_000_000
+
+
+def test_the_shipped_weights_cannot_overflow_on_any_processor():
+    # Without VNNI, onnxruntime adds two products of a byte and a weight in 16 bits.
+    stored = onnx.load(SHIPPED).graph.initializer
+    weights = [numpy_helper.to_array(each) for each in stored if each.data_type == TensorProto.INT8]
+    assert 0 < 2 * 255 * max(np.abs(each.astype(int)).max() for each in weights) < 2**15
 
 
 @pytest.mark.parametrize("change", [0, 255])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from data import Pair
+from footage import degrade, obstruct
 from motion import STRIDE, fake_motion
 
 PORTRAIT_SHARE = 0.17
@@ -12,8 +13,12 @@ EMPTY_SHARE = 0.07
 ROOM_SHARE = 0.6  # of the empty scenes, and of those that subjects are pasted into
 PASTE_SHARE = 0.08
 WIDE_SHARE = 0.24
+WINDOW_SHARE = 0.8  # of the small frames, which in use are windows around the subject
+TILT_SHARE = 0.4
+FENCE_SHARE = 0.1
 MOTION_SHARE = 0.5
 RIVAL_SHARE = 0.4  # of objects with motion: a second object stands still, and is background
+WINDOW_PIXELS = 128 * 128
 MIN_MARGIN = 12  # a narrower strip mirrors into stripes
 
 Span = tuple[int, int]
@@ -41,11 +46,10 @@ class Sample(NamedTuple):
 
 
 class Sampler:
-    """Draws augmented samples. Without `video` they are only cropped, flipped and recoloured."""
+    """Draws augmented samples."""
 
-    def __init__(self, pairs: list[Pair], seed: int, *, video: bool = True) -> None:
+    def __init__(self, pairs: list[Pair], seed: int) -> None:
         self.rng = np.random.default_rng(seed)
-        self.video = video
         self.objects = [p for p in pairs if p.source == "duts"]
         self.people = [p for p in pairs if p.source == "portraits"]
         self.spans = {
@@ -59,7 +63,7 @@ class Sampler:
         rng = self.rng
         pool = self.people if rng.random() < PORTRAIT_SHARE else self.objects
         pair = pool[rng.integers(len(pool))]
-        kind = rng.random() if self.video else 1.0
+        kind = rng.random()
         paste_share = PASTE_SHARE * (3 if pool is self.people else 1)
         if kind < EMPTY_SHARE:
             rgb, mask = self._empty(width, height), np.zeros((height, width), np.uint8)
@@ -68,9 +72,13 @@ class Sampler:
             mask = self._paste(pair, rgb, 0.8)
         else:
             wide = kind < EMPTY_SHARE + paste_share + WIDE_SHARE
-            xs, ys = (self._wide_view if wide else self._close_view)(pair, width, height)
-            rgb, mask = self._remap(pair.rgb, xs, ys), self._remap(pair.mask, xs, ys)
-        moves = self.video and rng.random() < MOTION_SHARE
+            view = self._wide_view if wide else self._close_view
+            if width * height <= WINDOW_PIXELS and rng.random() < WINDOW_SHARE:
+                view = self._window_view
+            xs, ys = view(pair, width, height)
+            tilt = rng.normal(0, 0.12) if rng.random() < TILT_SHARE else 0.0
+            rgb, mask = self._remap([pair.rgb, pair.mask], xs, ys, tilt)
+        moves = rng.random() < MOTION_SHARE
         rival = (
             moves and pool is self.objects and kind >= EMPTY_SHARE and rng.random() < RIVAL_SHARE
         )
@@ -79,12 +87,14 @@ class Sampler:
             pasted = self._paste(pool[rng.integers(len(pool))], rgb, 0.65)
             behind = cv2.subtract(mask, pasted)
             mask = pasted if rng.random() < 0.5 or behind.mean() < 0.4 * mask.mean() else behind
+        if pool is self.objects and rng.random() < FENCE_SHARE:
+            obstruct(rng, rgb, mask, self._scenery(width, height))
         if rng.random() < 0.5:
             rgb, mask = cv2.flip(rgb, 1), cv2.flip(mask, 1)
         motion = np.zeros((height // STRIDE, width // STRIDE), np.float32)
         if moves:
             motion = fake_motion(rng, rgb, mask, reliable=rival)
-        return Sample(self._degrade(rgb), mask, motion)
+        return Sample(degrade(rng, rgb), mask, motion)
 
     def _strips(self, pair: Pair) -> list[np.ndarray]:
         """The parts of a photo beside, above and below its subject."""
@@ -94,11 +104,26 @@ class Sampler:
         return [strip for strip in strips if min(strip.shape[:2]) >= 72]
 
     @staticmethod
-    def _remap(image: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
-        if np.median(np.abs(np.diff(xs))) > 1.5:
-            image = cv2.blur(image, (3, 3))
-        grid_x, grid_y = np.meshgrid(xs.astype(np.float32), ys.astype(np.float32))
-        return cv2.remap(image, grid_x, grid_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    def _remap(
+        images: list[np.ndarray], xs: np.ndarray, ys: np.ndarray, tilt: float = 0
+    ) -> list[np.ndarray]:
+        """Sample each image at these columns and rows, turned about their middle."""
+        if abs(xs[len(xs) // 2] - xs[len(xs) // 2 - 1]) > 1.5:
+            images = [cv2.blur(image, (3, 3)) for image in images]
+        xs, ys = xs.astype(np.float32), ys.astype(np.float32)[:, None]
+        grid = xs + tilt * (ys - ys.mean()), ys - tilt * (xs - xs.mean())
+        border = cv2.BORDER_REPLICATE
+        return [cv2.remap(image, *grid, cv2.INTER_LINEAR, borderMode=border) for image in images]
+
+    def _window_view(self, pair: Pair, width: int, height: int) -> list[np.ndarray]:
+        """The subject and a margin, squeezed to the frame by at most a third."""
+        spans, counts = np.array(self.spans[pair.index]), np.array((width, height))
+        extents, sizes = spans[:, 1] - spans[:, 0], np.array(pair.mask.shape[::-1])
+        seen = extents + self.rng.uniform(0.1, 0.9, 2) * extents.prod() ** 0.5
+        seen = np.minimum(np.maximum(seen, counts * (seen / counts).max() / 1.3), sizes)
+        starts = spans.mean(1) + seen * (self.rng.normal(0, 0.06, 2) - 0.5)
+        starts = starts.clip(0, sizes - seen)
+        return list(map(np.linspace, starts, starts + seen - 1, counts))
 
     def _close_view(self, pair: Pair, width: int, height: int) -> list[np.ndarray]:
         """Most of the photo, squeezed to the frame by at most a half."""
@@ -154,7 +179,7 @@ class Sampler:
             _bounce(self.rng.uniform(0, size) + step * np.arange(count), size - 1)
             for size, count in zip(strip.shape[1::-1], (width, height), strict=True)
         )
-        return self._remap(strip, xs, ys)
+        return self._remap([strip], xs, ys)[0]
 
     def _paste(self, pair: Pair, rgb: np.ndarray, largest: float) -> np.ndarray:
         """Draw the subject on `rgb` and give its mask. One cut off below stays at the bottom."""
@@ -174,24 +199,3 @@ class Sampler:
         spot = np.s_[y : y + h, x : x + w]
         rgb[spot], mask[spot] = cv2.blendLinear(cut, rgb[spot], weight, 1 - weight), alpha
         return mask
-
-    def _degrade(self, rgb: np.ndarray) -> np.ndarray:
-        """Colour casts, grey footage, dim light, blur, noise and compression."""
-        rng = self.rng
-        saturation = 0.0 if rng.random() < 0.06 else rng.uniform(0.6, 1.3)
-        mix = saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]])
-        dim = self.video and rng.random() < 0.08
-        gain = rng.uniform(0.25, 0.6) if dim else rng.uniform(0.75, 1.2)
-        mix *= gain * rng.uniform(0.92, 1.08, (3, 1))
-        rgb = cv2.transform(rgb, np.hstack([mix, np.full((3, 1), rng.uniform(-15, 20) * gain)]))
-        if not self.video:
-            return rgb
-        if rng.random() < 0.15:
-            rgb = cv2.blur(rgb, ((3, 3), (5, 1), (3, 1), (1, 3))[rng.integers(4)])
-        if dim or rng.random() < 0.05:
-            noise = rng.standard_normal(rgb.shape, np.float32) * rng.uniform(1, 5)
-            rgb = cv2.add(rgb, noise, dtype=cv2.CV_8U)
-        if rng.random() < 0.12:
-            quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 80))]
-            rgb = cv2.imdecode(cv2.imencode(".jpg", rgb, quality)[1], cv2.IMREAD_COLOR)
-        return rgb

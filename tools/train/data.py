@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,7 @@ import cv2
 import numpy as np
 import torch
 
-MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-STD = np.array([0.229, 0.224, 0.225], np.float32)
+GREY, UNIT = 128, 64  # the network's input is (byte - GREY) / UNIT
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,20 @@ class Pair:
 
 def load_pairs(root: Path) -> list[Pair]:
     """Read `root/{duts,portraits}/{images,masks}`. A hash of the name holds out one pair in 20."""
-    pairs: list[Pair] = []
-    for source in ("duts", "portraits"):
-        masks = {path.stem: path for path in (root / source / "masks").iterdir()}
-        for path in sorted((root / source / "images").iterdir()):
-            rgb = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
-            mask = cv2.imread(str(masks[path.stem]), cv2.IMREAD_GRAYSCALE)
-            held_out = zlib.crc32(path.stem.encode()) % 20 == 0
-            pairs.append(Pair(len(pairs), source, held_out, rgb, mask))
-    return pairs
+    sources = ("duts", "portraits")
+    images = [path for source in sources for path in sorted((root / source / "images").iterdir())]
+    masks = {path.stem: path for source in sources for path in (root / source / "masks").iterdir()}
+
+    def read(index: int) -> Pair:
+        path = images[index]
+        rgb = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
+        mask = cv2.imread(str(masks[path.stem]), cv2.IMREAD_GRAYSCALE)
+        return Pair(index, path.parts[-3], zlib.crc32(path.stem.encode()) % 20 == 0, rgb, mask)
+
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(read, range(len(images))))
 
 
 def as_input(images: Sequence[np.ndarray]) -> torch.Tensor:
-    """A channels-last batch with ImageNet's normalisation."""
-    matrix = np.hstack([np.diag(1 / (255 * STD)), -(MEAN / STD)[:, None]])
-    rows = cv2.transform(np.concatenate(images).astype(np.float32), matrix)
-    return torch.from_numpy(rows).unflatten(0, (len(images), -1)).permute(0, 3, 1, 2)
+    """A channels-last batch."""
+    return (torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2).float() - GREY) / UNIT

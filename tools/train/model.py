@@ -2,6 +2,7 @@
 
 import timm
 import torch
+from data import GREY, UNIT
 from torch import nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
@@ -15,6 +16,14 @@ def _conv(inputs: int, outputs: int, size: int = 1, *, relu: bool = True) -> nn.
     groups = inputs if size > 1 else 1
     conv = nn.Conv2d(inputs, outputs, size, padding=size // 2, groups=groups, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(True) if relu else nn.Identity())
+
+
+@torch.no_grad()
+def _rescale(stem: nn.Conv2d) -> None:
+    """Make a layer that expects ImageNet's normalisation take our input."""
+    mean, std = 255 * torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    stem.bias += (stem.weight * (GREY - mean) / std).sum((1, 2, 3))
+    stem.weight *= UNIT / std
 
 
 class Context(nn.Module):
@@ -57,7 +66,7 @@ class Up(nn.Module):
 
 
 class SeedNet(nn.Module):
-    """(N, 3, H, W) normalised RGB, sides multiples of 32, and motion to logits, both at stride 4.
+    """(N, 3, H, W) RGB, sides multiples of 32, and motion to logits, both at stride 4.
 
     Motion evidence, in [0, 1], is added to the features at three depths. All zero means none.
 
@@ -88,6 +97,7 @@ class SeedNet(nn.Module):
             fused = fuse_conv_bn_eval(getattr(owner, name), owner.bn1).requires_grad_(False)
             setattr(owner, name, fused)
             owner.bn1 = nn.ReLU(True)
+        _rescale(net.conv_stem)
 
     def forward(
         self, rgb: torch.Tensor, motion: torch.Tensor

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import onnx
 import torch
 from model import SeedNet
@@ -25,12 +24,15 @@ def _watch(model: SeedNet, inputs: Inputs, see: Callable[[nn.Module, torch.Tenso
 def _convolutions(path: Path) -> list[list[torch.Tensor]]:
     """The weight, and the bias if any, of each convolution in the file."""
     graph = onnx.load(path).graph
-    stored = {
-        tensor.name.removesuffix(".half"): numpy_helper.to_array(tensor).astype(np.float32)
-        for tensor in graph.initializer
-    }
-    nodes = [node for node in graph.node if node.op_type == "Conv"]
-    return [[torch.from_numpy(stored[name]) for name in node.input[1:]] for node in nodes]
+    stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    makers = {node.output[0]: node for node in graph.node}
+
+    def real(name: str) -> torch.Tensor:
+        steps, scales = (stored[part] for part in makers[name].input[:2])
+        return torch.tensor((steps.T * scales).T, dtype=torch.float32)
+
+    nodes = sorted((node for node in graph.node if node.op_type == "Conv"), key=lambda n: n.name)
+    return [list(map(real, node.input[1:])) for node in nodes]
 
 
 def _unfold(norm: nn.Module, x: torch.Tensor) -> None:

@@ -2,8 +2,9 @@
 
     python tools/train/train.py DATA RUN
 
-`RUN/last.pt` is a checkpoint that a second call resumes from; `RUN/best.pt` holds the averaged
-weights with the lowest error on the held-out pairs, for `export.py`.
+`RUN/last.pt` is a checkpoint that a second call resumes from. For `export.py`, `RUN/best.pt` holds
+the weights with the lowest error on the held-out pairs, `final.pt` the latest, and `start.pt` those
+that `--start` gave.
 """
 
 import argparse
@@ -23,7 +24,8 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 BATCH = 16
-SHAPES = ((224, 128), (256, 160), (256, 160), (192, 192), (192, 192), (224, 224), (128, 224))
+# Whole frames, stills and windows, as the detector shows them to the network.
+SHAPES = (*[(256, 160)] * 3, *[(256, 192)] * 2, *[(192, 256)] * 2, (128, 128), (160, 96), (96, 160))
 PEAK_RATES = (4e-4, 1.5e-3)  # backbone, decoder
 AVERAGE_EVERY = 8
 HAS_BFLOAT16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()  # emulating it is far slower
@@ -97,7 +99,6 @@ def main() -> None:
     parser.add_argument("run", type=Path)
     parser.add_argument("--steps", type=int, default=20_000)
     parser.add_argument("--check-every", type=int, default=2000)
-    parser.add_argument("--photos-only", action="store_true", help="no augmentation towards video")
     parser.add_argument("--start", type=Path, help="an exported network to go on from")
     parser.add_argument("--pace", type=float, default=1, help="scales the learning rates")
     args = parser.parse_args()
@@ -105,11 +106,13 @@ def main() -> None:
     torch.set_num_threads(1)
     cv2.setNumThreads(0)
     torch.manual_seed(0)
+    args.run.mkdir(parents=True, exist_ok=True)
     pairs = load_pairs(args.data)
     sets = validation_sets([p for p in pairs if p.held_out])
     model = SeedNet(pretrained=True).to(memory_format=torch.channels_last)
     if args.start:
         restore(model, args.start, stacked(sets["video"][:200]))
+        torch.save(model.state_dict(), args.run / "start.pt")
         print(f"start  {score_all(model.eval(), sets)[1]}", flush=True)
     quicken(model.train())
     average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.98), use_buffers=True).eval()
@@ -120,19 +123,18 @@ def main() -> None:
     optimiser = torch.optim.AdamW([{"params": g} for g in groups], weight_decay=0.03, fused=True)
     parts = {"model": model, "average": average, "optimiser": optimiser}
 
-    args.run.mkdir(parents=True, exist_ok=True)
     done, best = 0, math.inf
     if (args.run / "last.pt").exists():
         saved = torch.load(args.run / "last.pt")
         done, best = saved["step"], saved["best"]
         for name, part in parts.items():
             part.load_state_dict(saved[name])
-    sampler = Sampler([p for p in pairs if not p.held_out], done, video=not args.photos_only)
+    sampler = Sampler([p for p in pairs if not p.held_out], done)
 
     started = time.monotonic()
     for step in range(done + 1, args.steps + 1):
-        # Warm up, hold, then fall to nothing over the last 40% of the run.
-        pace = min(step / 200, 1.0, (args.steps - step + 1) / (0.4 * args.steps))
+        # Warm up, hold, then fall to nothing over the last 70% of the run.
+        pace = min(step / 200, 1.0, (args.steps - step + 1) / (0.7 * args.steps))
         for group, peak in zip(optimiser.param_groups, PEAK_RATES, strict=True):
             group["lr"] = peak * pace * args.pace
         optimiser.zero_grad()
@@ -143,6 +145,7 @@ def main() -> None:
         if step % args.check_every == 0 or step == args.steps:
             error, report = score_all(average, sets)
             print(f"step {step}  {time.monotonic() - started:.0f} s  {report}", flush=True)
+            torch.save(average.module.state_dict(), args.run / "final.pt")
             if error < best:
                 best = error
                 torch.save(average.module.state_dict(), args.run / "best.pt")
