@@ -1,5 +1,6 @@
 """Where the program starts. It loads nothing before it can take Ctrl-C without a traceback."""
 
+import gc
 import sys
 
 
@@ -16,6 +17,8 @@ def main() -> None:
         if cause is None or isinstance(error, SystemExit):
             raise
         sys.exit(130)
+    finally:
+        gc.freeze()  # every file is closed, and collecting numba's objects would take 0.2 s
 
 
 if __name__ == "__main__":
