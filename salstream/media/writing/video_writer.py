@@ -28,6 +28,7 @@ from salstream.media.writing.tags import hdr10_params
 from salstream.settings.encoding import Content, Encoding
 
 _MAX_X264_THREADS = 16
+_ONE_LOOKAHEAD_BELOW = 6  # threads: with fewer, x264 gives its lookahead only one
 _SIDE_DATA = {"A53_CC": "closed captions", "SPHERICAL": "the 360° projection"}
 _HDR_SIDE_DATA = {"DOVI_METADATA": "Dolby Vision metadata", "DYNAMIC_HDR_PLUS": "HDR10+ metadata"}
 
@@ -217,6 +218,8 @@ class VideoWriter(Writer):
             # ahead of the lookahead are the fewest that keep the cores busy.
             threads = threads or min(usable_cores() + 1, _MAX_X264_THREADS)
             ahead = f"sync-lookahead={0 if self._live else 2}"
+            if not self._live and 1 < threads < _ONE_LOOKAHEAD_BELOW:
+                ahead += ":lookahead-threads=2"  # alone it holds up the others on easy footage
             options["x264-params"] = f"{ahead}:{options.get('x264-params', '')}".strip(":")
         if encoder.name == "libx265":
             params = ["log-level=none", options.get("x265-params"), threads and f"pools={threads}"]
