@@ -1,6 +1,7 @@
 """Every view: a frame and its saliency in, a picture out."""
 
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -34,6 +35,7 @@ def draw(view: View, frame: Frame, saliency: Saliency, small_rgb: np.ndarray) ->
 
     `small_rgb` is the copy of the frame that was analysed.
     """
+    _keep_buffers(frame.size)
     if view == "map":
         return frame.with_pixels(overlays.levels(saliency.map))
     if view == "cutout":
@@ -50,6 +52,15 @@ def draw(view: View, frame: Frame, saliency: Saliency, small_rgb: np.ndarray) ->
         canvas = replace(canvas, alpha=alpha)
     paint(canvas.planes, to_planes(rgb, canvas.colour), keep)
     return canvas
+
+
+@cache
+def _keep_buffers(size: tuple[int, int]) -> None:
+    """Having freed a block under 32 MB, glibc keeps twice as much for reuse: see mallopt(3).
+
+    Otherwise a view's buffers can be given back and faulted in at every frame, at twice the cost.
+    """
+    np.empty(min(3 * size[0] * size[1], 30 << 20), np.uint8)
 
 
 def _over(alpha: np.ndarray, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

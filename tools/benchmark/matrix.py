@@ -9,7 +9,7 @@ from collections.abc import Callable
 from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import get_args
 
 import av
@@ -17,6 +17,7 @@ import cv2
 import numpy as np
 
 import salstream
+from salstream.effects.views import draw
 from salstream.media.reading.files import open_source
 from salstream.settings.detection import Seeds
 from salstream.settings.views import View
@@ -85,14 +86,15 @@ def time_job(job: str, input: Path, seeds: str = "learned", refine: bool = False
 
 
 def time_views(input: Path) -> str:
-    def draw_ms(view: View) -> float:
-        report = salstream.annotate(
-            input, input.with_name("out.mov"), view=view, end=1, overwrite=True, **quick(view)
-        )
-        return report.stats.stages["draw"].median_ms
+    """CPU time. Wall time, beside the other threads, would mostly count their turns."""
 
-    def quick(view: View) -> dict[str, str]:
-        return {} if view in ("map", "cutout") else {"preset": "ultrafast"}
+    def draw_ms(view: View) -> float:
+        times_s = []
+        for found in islice(salstream.stream(input, refine=view == "stages"), 30):
+            began_s = thread_time()
+            draw(view, found.frame, found.saliency, found.small_rgb)
+            times_s.append(thread_time() - began_s)
+        return 1e3 * float(np.median(times_s))
 
     return " | ".join(f"{draw_ms(view):.1f}" for view in get_args(View))
 
